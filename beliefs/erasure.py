@@ -1,7 +1,8 @@
 """Erasing a belief also erases the beliefs that hold the same words."""
 
 from beliefs.models import Belief
-from memory.erasure.registry import Erasure, in_batches
+from memory.batches import in_batches
+from memory.erasure.registry import Erasure
 from memory.models import Link
 
 

@@ -8,7 +8,8 @@ from django.db.models import Q
 from federation.ledger.envelopes import NO_TASK, PLAIN_UUID, same_id
 from federation.models import Checkpoint, Entry, Gateway, Lease, Node, Task
 from federation.swarm import locked_swarm
-from memory.erasure.registry import WIDENERS, Erasure, in_batches
+from memory.batches import in_batches
+from memory.erasure.registry import WIDENERS, Erasure
 from memory.evidence.models import Evidence
 
 NO_TEXT = {"payload": {}, "context_pointer": "", "signature": "", "user_id": ""}

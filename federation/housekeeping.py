@@ -11,7 +11,7 @@ from federation.ledger.envelopes import NO_TASK
 from federation.ledger.record import record
 from federation.models import Checkpoint, Entry, Gateway, Node, Swarm
 from federation.swarm import locked_swarm
-from memory.erasure.registry import in_batches
+from memory.batches import in_batches
 
 ARCHIVED_AT_ONCE = 200
 

@@ -2,7 +2,8 @@
 
 from django.db.models import Q, QuerySet
 
-from memory.erasure.registry import ERASERS, WIDENERS, Erasure, in_batches
+from memory.batches import in_batches
+from memory.erasure.registry import ERASERS, WIDENERS, Erasure
 from memory.models import Right
 from memory.models.record import parse_public_id
 from reflection.models import Proposal

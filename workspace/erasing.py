@@ -8,9 +8,10 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from memory.access.caller import Caller, needs
+from memory.batches import in_batches
 from memory.embeddings.vectors import Vectors
 from memory.erasure.erase import erase
-from memory.erasure.registry import EraseRequest, Erasure, in_batches
+from memory.erasure.registry import EraseRequest, Erasure
 from memory.errors import InvalidInput
 from memory.jobs import runner
 from memory.jobs.queue import enqueue

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.db.models import Q
 
+from memory.batches import in_batches
 from memory.models import Kind, Memory
 
 MARK = re.compile(r" ?\[ref:([^\]\n]{0,400})\]", re.IGNORECASE)
@@ -40,8 +41,8 @@ def keep_only(text: str, known: Collection[str]) -> str:
 def new_ref_ids(space_id: int, uids: list[UUID]) -> list[str]:
     """For each, the shortest start that no other item of the space has taken."""
     taken = set()
-    for at in range(0, len(uids), MOST_LOOKED_UP):
-        starts = [uid.hex[:SHORTEST] for uid in uids[at : at + MOST_LOOKED_UP]]
+    for batch in in_batches(uids, MOST_LOOKED_UP):
+        starts = [uid.hex[:SHORTEST] for uid in batch]
         taken |= {item.metadata.get("ref_id") for item in _starting_with(space_id, starts)}
     refs = []
     for uid in uids:

@@ -11,6 +11,7 @@ from django.utils import timezone
 from beliefs.extraction.reading import STEP, read_messages
 from beliefs.steps import IDS
 from memory.access.caller import Caller, needs
+from memory.batches import in_batches
 from memory.errors import Conflict
 from memory.inputs import Identifier, Input
 from memory.jobs.queue import enqueue
@@ -77,8 +78,8 @@ def extract_stored(caller: Caller, request: ExtractRequest) -> ExtractionQueued:
     reply = ExtractionQueued(messages=0, jobs=0)
     for (space_id, *_), together in groupby(list(rows), key=lambda row: row[1:]):
         ids = [row[0] for row in together]
-        for at in range(0, len(ids), MESSAGES_PER_JOB):
-            enqueue("extract", space_id=space_id, messages=ids[at : at + MESSAGES_PER_JOB])
+        for batch in in_batches(ids, MESSAGES_PER_JOB):
+            enqueue("extract", space_id=space_id, messages=batch)
             reply.jobs += 1
         reply.messages += len(ids)
     return reply

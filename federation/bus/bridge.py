@@ -26,6 +26,7 @@ from federation.cluster import status_of
 from federation.ledger.record import ledger_topic
 from federation.models import Swarm
 from federation.relay import relay
+from memory.batches import in_batches
 from memory.live.database import in_database
 from memory.live.notices import listening
 from memory.models import Tenant
@@ -203,10 +204,10 @@ async def _publish(server: Server, messages: list[outbound.Outgoing]) -> bool:
         logger.error(
             "An event is larger than the max_payload of %s, so it stays.", server.state.url
         )
-    for at in range(0, len(fitting), PUBLISHED_AT_ONCE):
+    for batch in in_batches(fitting, PUBLISHED_AT_ONCE):
         sends = [
             asyncio.wait_for(jetstream.publish(subject, data, headers=headers), ANSWER_SECONDS)
-            for subject, data, headers in fitting[at : at + PUBLISHED_AT_ONCE]
+            for subject, data, headers in batch
         ]
         for outcome in await asyncio.gather(*sends, return_exceptions=True):
             if isinstance(outcome, BaseException):

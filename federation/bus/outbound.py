@@ -14,7 +14,7 @@ from pydantic_core import to_json
 from federation.ledger.envelopes import NO_TASK, envelope_of, own_entry, sign_own
 from federation.models import Entry, Swarm
 from federation.orders import DISPATCH, ORDERS, live_dispatch
-from memory.erasure.registry import in_batches
+from memory.batches import in_batches
 from memory.live.feed import last_position
 from memory.models import Event, Memory
 from memory.models.record import parse_public_id

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from federation.ledger.envelopes import NO_TASK, same_id
 from federation.models import Entry, Node
-from memory.erasure.registry import in_batches
+from memory.batches import in_batches
 
 Status = Node.Status
 

@@ -9,8 +9,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from memory.admin.base import TenantAdmin, caller_for
+from memory.batches import in_batches
 from memory.erasure.erase import erase
-from memory.erasure.registry import EraseRequest, in_batches
+from memory.erasure.registry import EraseRequest
 from memory.errors import Refusal
 from memory.models import Conversation, Memory, Space
 

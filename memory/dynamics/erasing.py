@@ -1,8 +1,9 @@
 """What erasure must reach beyond the rows that are deleted with their memory."""
 
+from memory.batches import in_batches
 from memory.dynamics.graph.building import forget
 from memory.dynamics.models import Use
-from memory.erasure.registry import Erasure, in_batches
+from memory.erasure.registry import Erasure
 
 
 def clear_beside(erasure: Erasure) -> None:

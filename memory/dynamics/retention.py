@@ -8,11 +8,12 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from memory.access.caller import Caller
+from memory.batches import in_batches
 from memory.dynamics.curve import Vitals, standing
 from memory.dynamics.models import RetentionPolicy
 from memory.dynamics.rescoring import MOST_LISTED
 from memory.erasure.erase import erase
-from memory.erasure.registry import EraseRequest, in_batches
+from memory.erasure.registry import EraseRequest
 from memory.errors import NotFound
 from memory.models import Kind, Layer, Link, Memory, Quote, Space
 from memory.models.record import public_id

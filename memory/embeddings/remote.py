@@ -7,6 +7,7 @@ import numpy as np
 import openai
 from numpy.typing import NDArray
 
+from memory.batches import in_batches
 from memory.embeddings.failures import EmbedderDown, WrongVectors
 
 TIMEOUT_SECONDS = 10
@@ -27,8 +28,8 @@ class RemoteEmbedder:
         )
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        batches = range(0, len(texts), TEXTS_PER_REQUEST)
-        return np.concatenate([self._batch(texts[at : at + TEXTS_PER_REQUEST]) for at in batches])
+        batches = in_batches(texts, TEXTS_PER_REQUEST)
+        return np.concatenate([self._batch(batch) for batch in batches])
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
         return self._request([text], QUERY_TIMEOUT_SECONDS)[0]

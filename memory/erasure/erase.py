@@ -16,7 +16,8 @@ from django.db.models import (
 from django.db.models.deletion import get_candidate_relations_to_delete
 
 from memory.access.caller import Caller, needs
-from memory.erasure.registry import ERASERS, WIDENERS, EraseRequest, Erasure, in_batches
+from memory.batches import in_batches
+from memory.erasure.registry import ERASERS, WIDENERS, EraseRequest, Erasure
 from memory.erasure.scrubbing import scrub_after_commit
 from memory.erasure.sources import cut_from_sources
 from memory.errors import Forbidden, NotFound

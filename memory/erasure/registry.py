@@ -1,20 +1,17 @@
 """How an app joins erasure. Any app that stores users' text outside `Memory` must."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from django.db.models import QuerySet
 from pydantic import Field, model_validator
 
 from memory.access.caller import Caller
+from memory.batches import IDS_PER_QUERY, in_batches
 from memory.inputs import Identifier, Input
 from memory.models import Link
 from memory.writing.store import Change
-
-Item = TypeVar("Item")
-IDS_PER_QUERY = 5000
 
 
 class EraseRequest(Input):
@@ -69,10 +66,3 @@ WIDENERS: list[Callable[[Erasure], None]] = []
 # These run just before the rows are deleted, and clear what an app keeps beside them. Files go in
 # `transaction.on_commit`, which a dry run never reaches.
 ERASERS: list[Callable[[Erasure], None]] = []
-
-
-def in_batches(items: Collection[Item]) -> Iterator[list[Item]]:
-    """Databases limit how many values a query takes."""
-    listed = list(items)
-    for at in range(0, len(listed), IDS_PER_QUERY):
-        yield listed[at : at + IDS_PER_QUERY]

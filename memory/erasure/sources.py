@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 
-from memory.erasure.registry import Erasure, in_batches
+from memory.batches import in_batches
+from memory.erasure.registry import Erasure
 from memory.jobs.queue import enqueue_once
 from memory.models import Kind, Link, Memory, Quote
 from memory.quoting import Span, sentences_touching

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 
 from memory.access.caller import Caller, needs
 from memory.api.formats import parse_json
-from memory.erasure.registry import in_batches
+from memory.batches import in_batches
 from memory.errors import InvalidInput
 from memory.evidence.idempotency import replayed
 from memory.evidence.requests import WriteRequest

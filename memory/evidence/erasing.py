@@ -1,6 +1,7 @@
 """Erasure's share here. The chain keeps each digest and gains an entry, so the audit passes."""
 
-from memory.erasure.registry import ERASERS, Erasure, in_batches
+from memory.batches import in_batches
+from memory.erasure.registry import ERASERS, Erasure
 from memory.evidence.chain import extend_chain
 from memory.evidence.idempotency import bury_keys
 from memory.evidence.models import ChainEntry, QueuedCall

@@ -5,6 +5,7 @@ from collections import OrderedDict
 
 from django.conf import settings
 
+from memory.batches import in_batches
 from memory.recall.index import HotIndex, SpaceState, TooLarge, read_states
 
 Kinds = tuple[str, ...]
@@ -72,9 +73,7 @@ class HotIndexes:
         """Let go of what another process erased or restored, though nobody asks for it here."""
         with self._lock:
             held = {space_id: list(indexes.values()) for space_id, indexes in self._spaces.items()}
-        ids = list(held)
-        for at in range(0, len(ids), SPACES_PER_QUERY):
-            batch = ids[at : at + SPACES_PER_QUERY]
+        for batch in in_batches(held, SPACES_PER_QUERY):
             found = read_states(f"s.id IN ({', '.join(['%s'] * len(batch))})", batch)
             states = {state.space_id: state for state in found}
             for space_id in batch:

@@ -13,6 +13,7 @@ from django.conf import settings
 from django.db import connection
 from django.db.models import Func, IntegerField, QuerySet, Sum
 
+from memory.batches import in_batches
 from memory.embeddings.embedders import Contract
 from memory.embeddings.versions import Version
 from memory.models import Kind, Layer, Memory
@@ -135,8 +136,7 @@ class HotIndex:
         entries = sorted(read_entries(memories), key=lambda entry: entry.id)
         self._remove(entries)
         # In batches, since the memory that a whole large load took would not be given back.
-        for at in range(0, len(entries), MEMORIES_PER_READ):
-            batch = entries[at : at + MEMORIES_PER_READ]
+        for batch in in_batches(entries, MEMORIES_PER_READ):
             if len(batch) < len(entries):
                 memories = Memory.objects.filter(pk__in=[entry.id for entry in batch])
             vectors = read_vectors(memories, self.version.id)

@@ -15,6 +15,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from memory.access.caller import Caller
+from memory.batches import in_batches
 from memory.events import append_events
 from memory.models import Event, Memory, Space
 from memory.recall.cache import hot_indexes
@@ -22,7 +23,6 @@ from memory.recall.cache import hot_indexes
 logger = logging.getLogger(__name__)
 
 INTERVAL_SECONDS = 1
-IDS_PER_UPDATE = 5000
 
 
 class Use(NamedTuple):
@@ -91,10 +91,10 @@ def _count_accesses(uses: list[Use]) -> None:
     for memory_id, count in Counter(pk for use in uses for pk in use.memory_ids).items():
         by_count[count].append(memory_id)
     for count, ids in by_count.items():
-        for at in range(0, len(ids), IDS_PER_UPDATE):
+        for batch in in_batches(ids):
             # Waiting for a row that a writer holds could deadlock, and a count is not worth it.
             free = Memory.objects.select_for_update(skip_locked=True, no_key=True)
-            Memory.objects.filter(pk__in=free.filter(pk__in=ids[at : at + IDS_PER_UPDATE])).update(
+            Memory.objects.filter(pk__in=free.filter(pk__in=batch)).update(
                 access_count=F("access_count") + count, last_accessed_at=uses[-1].at
             )
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from django.conf import settings
 
+from memory.batches import in_batches
 from memory.jobs.runner import Outage, extend_lease, handles
 from memory.models import Job
 from reflection.models import Flag, Proposal
@@ -24,7 +25,7 @@ def send_alerts(job: Job) -> None:
 def send_digest(job: Job) -> None:
     """It also carries any alert that could not be sent."""
     waiting = _unannounced()
-    _send(job, [waiting[at : at + PER_MESSAGE] for at in range(0, len(waiting), PER_MESSAGE)])
+    _send(job, list(in_batches(waiting, PER_MESSAGE)))
 
 
 def _unannounced() -> list[Proposal]:

@@ -11,9 +11,9 @@ from django.db.models.functions import RowNumber
 from django.utils import timezone
 from pydantic import BaseModel
 
+from memory.batches import in_batches
 from memory.dynamics.contradictions.rules import Claim, conflict, read_claim
 from memory.dynamics.models import Contradiction, Gist
-from memory.erasure.registry import in_batches
 from memory.evidence.sameness import audience
 from memory.inputs import Share
 from memory.jobs.queue import enqueue
@@ -53,8 +53,7 @@ def check_change(change: Change) -> None:
     has_judge = profile_for("contradiction") is not None
     # Extraction has just shown a model the nearest beliefs, so the rules are enough for its work.
     asked = [m.pk for m in written if m.source != "extraction"] if has_judge else []
-    for at in range(0, len(asked), MEMORIES_PER_JOB):
-        batch = asked[at : at + MEMORIES_PER_JOB]
+    for batch in in_batches(asked, MEMORIES_PER_JOB):
         enqueue("contradictions", space_id=change.space_id, memory_ids=batch)
     left_out = set(asked)
     _apply_rules(change, {m: gist for m, gist in gists.items() if m.pk not in left_out}, claims)

@@ -7,6 +7,7 @@ from functools import cache
 from django.db import connection, transaction
 from django.db.models import Exists, F, OuterRef, QuerySet
 
+from memory.batches import in_batches
 from memory.erasure.registry import ERASERS, Erasure
 from memory.jobs.queue import enqueue_once
 from memory.jobs.runner import Outage, extend_lease, handles
@@ -70,8 +71,8 @@ def _changed(index: SearchIndex) -> QuerySet[Memory]:
 def _catch_up(job: Job, index: SearchIndex) -> None:
     copied = index.rows.filter(memory=OuterRef("pk"), revision=OuterRef("revision"))
     ids = list(_changed(index).filter(~Exists(copied)).order_by("pk").values_list("pk", flat=True))
-    for at in range(0, len(ids), MEMORIES_PER_STEP):
-        while not _copy(index, ids[at : at + MEMORIES_PER_STEP]):
+    for batch in in_batches(ids, MEMORIES_PER_STEP):
+        while not _copy(index, batch):
             pass
         extend_lease(job)
     _build(index)
