@@ -8,6 +8,7 @@ from beliefs import sources, timeline
 from beliefs.models import Belief
 from beliefs.ops import DENIED, INVALID, Refused
 from beliefs.steps import IDS, Step
+from memory.evidence.write import with_fingerprints
 from memory.models import Kind, Memory, Status, Trust
 from memory.quoting import dropped_terms, terms
 from memory.writing.messages import digest
@@ -172,12 +173,12 @@ def _is_older_news(step: Step, belief: Memory) -> bool:
 
 
 def _already_held(change: Change, step: Step, new: Memory) -> Memory | None:
-    same = Belief.objects.exclude(kind=Kind.MESSAGE).filter(  # as the index's condition reads
-        timeline.true_at(new.valid_from),
-        space_id=change.space_id,
-        fingerprint=new.fingerprint,
-        trust=new.trust,
-        **timeline.audience(new),
+    # Nearly always none. Asked for their kind, SQLite would read all of the space's beliefs.
+    worded_alike = with_fingerprints(change.space_id, [new.fingerprint])
+    if not (ids := list(worded_alike.values_list("pk", flat=True))):
+        return None
+    same = Belief.objects.filter(
+        timeline.true_at(new.valid_from), pk__in=ids, trust=new.trust, **timeline.audience(new)
     )
     if new.topic_key:
         same = same.filter(topic_key=new.topic_key)

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 
 from django.db import DatabaseError
-from django.db.models import Q
 from django.db.models.functions import Left
 from django.db.models.lookups import Exact
 from django.utils import timezone
@@ -14,7 +13,7 @@ from beliefs.applying import add_up, apply_step, refused, unknown_target
 from beliefs.models import Belief
 from beliefs.ops import FAILED, Op
 from beliefs.steps import Author, prepare
-from beliefs.timeline import true_at
+from beliefs.timeline import of_topic, true_at
 from memory.access.caller import Caller, needs
 from memory.access.reach import readable_by
 from memory.inputs import Identifier, Input, Label, ScopedWrite, ScopeIds, Share, Statement, Text
@@ -86,13 +85,13 @@ def history(caller: Caller, request: HistoryRequest) -> History:
     """List a user's beliefs, current and past, the latest change first."""
     user_id = caller.user(request.user_id)
     in_scope = within_scope(request.project_id, request.agent_id, request.session_id)
-    beliefs = readable_by(caller, Belief.objects.filter(in_scope, space__user_id=user_id))
+    topic = collapse(request.topic_key)
+    beliefs = of_topic(topic) if topic else Belief.objects.all()
+    beliefs = readable_by(caller, beliefs.filter(in_scope, space__user_id=user_id))
     if not request.include_invalidated:
         beliefs = beliefs.exclude(status=Status.INVALIDATED)
     if request.current_only:
         beliefs = beliefs.filter(true_at(timezone.now()))
-    if topic := collapse(request.topic_key):
-        beliefs = beliefs.filter(~Q(topic_key=""), topic_key=topic)
     if prefix := request.topic_prefix:
         # Not `startswith`, which ignores case on SQLite alone.
         beliefs = beliefs.filter(Exact(Left("topic_key", len(prefix)), prefix))
@@ -114,9 +113,11 @@ def _run_on_target(caller: Caller, request: TargetRequest, op: Op, source: str) 
 
 def _run(author: Author, ops: Sequence[Op]) -> BeliefChanges:
     total = BeliefChanges()
-    for step in prepare(author, ops):
+    steps = prepare(author, ops)
+    for step in steps:
         try:
             with changing(author.caller, author.user_id) as change:
+                change.refreshes_indexes = step is steps[-1]
                 result = apply_step(change, step)
                 if not result.ok:
                     change.discard()

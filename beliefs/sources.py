@@ -8,7 +8,7 @@ from django.db.models import F, Q
 from beliefs.ops import INVALID, NOT_FOUND, Refused
 from beliefs.timeline import audience
 from memory.access.caller import Caller
-from memory.models import Kind, Link, Memory, Quote
+from memory.models import Conversation, Kind, Link, Memory, Quote
 from memory.models.record import parse_public_id
 from memory.quoting import Span, sentences_backing, sentences_stating, sentences_touching
 from memory.recall.filters import Filters
@@ -20,13 +20,19 @@ ASKS_TO_FORGET = re.compile(r"\b(?:forget|delete|erase|remove|remember)\b", re.I
 
 
 def named_messages(space_id: int, ids: Sequence[str], session_id: str) -> list[Memory]:
-    messages = Memory.objects.latest_versions().filter(space_id=space_id, kind=Kind.MESSAGE)
     uids = {name: parse_public_id(name) for name in ids}
-    by_uid = {row.uid: row for row in messages.filter(uid__in=[*filter(None, uids.values())])}
+    # The space is checked here, or SQLite would read all of it and pass over the index on ids.
+    by_uid = {
+        row.uid: row
+        for row in Memory.objects.with_public_ids(*ids)
+        if (row.space_id, row.kind) == (space_id, Kind.MESSAGE)
+    }
     found = [by_uid[uid] for uid in uids.values() if uid in by_uid]
     if callers_ids := {name for name, uid in uids.items() if uid not in by_uid}:
         in_session = Q(session_id=session_id) if session_id else Q()
-        rows = list(messages.filter(in_session, external_id__in=callers_ids))
+        sessions = Conversation.objects.filter(in_session, space_id=space_id)
+        messages = Memory.objects.latest_versions().filter(conversation__in=sessions)
+        rows = list(messages.filter(external_id__in=callers_ids))
         if {row.external_id for row in rows} != callers_ids:
             raise Refused(NOT_FOUND)
         if len({(row.external_id, row.session_id) for row in rows}) > len(callers_ids):
@@ -58,6 +64,8 @@ def quote_restatements(
     change: Change, belief: Memory, message_ids: Sequence[int], as_sources: bool = False
 ) -> None:
     """Quote what plainly states a belief, so that it is hidden with it."""
+    if not message_ids:
+        return
     messages = Memory.objects.filter(pk__in=message_ids, **audience(belief))
     if belief.valid_to and belief.valid_to < change.now:
         # What was said after it ended is news, not an old quote.
@@ -85,7 +93,7 @@ def pass_on(change: Change, old: Sequence[Memory], new: Memory) -> None:
     sources = Q(backlinks__origin__in=old, backlinks__type=Link.Type.DERIVED_FROM)
     _link(new, list(Memory.objects.filter(sources).only("pk")))
     quotes = Quote.objects.filter(claim__in=old)
-    passed = [(quote.message, [(quote.start, quote.end)]) for quote in quotes]
+    passed = [(one.message, [(one.start, one.end)]) for one in quotes.select_related("message")]
     quotes.delete()
     _quote(change, new, passed)
 
@@ -104,5 +112,6 @@ def _quote(change: Change, belief: Memory, found: Iterable[tuple[Memory, list[Sp
         for message, spans in found
         for start, end in spans
     ]
-    Quote.objects.bulk_create(quotes, ignore_conflicts=True)
-    change.touch({quote.message_id for quote in quotes})
+    if quotes:
+        Quote.objects.bulk_create(quotes, ignore_conflicts=True)
+        change.touch({quote.message_id for quote in quotes})

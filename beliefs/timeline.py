@@ -2,9 +2,8 @@
 
 from datetime import datetime
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 
-from beliefs.models import Belief
 from memory.models import Link, Memory, Scope, Status
 from memory.writing.store import Change
 
@@ -21,6 +20,12 @@ def true_at(moment: datetime) -> Q:
     return Q(valid_from__lte=moment) & (Q(valid_to=None) | Q(valid_to__gt=moment))
 
 
+def of_topic(topic_key: str) -> QuerySet[Memory]:
+    # Only beliefs have topics. SQLite uses the partial index on them only if it sees its condition,
+    # and no kind.
+    return Memory.objects.filter(~Q(topic_key=""), topic_key=topic_key, retired_at=None)
+
+
 def neighbours(space_id: int, new: Memory, since: datetime) -> tuple[list[Memory], Memory | None]:
     """The beliefs of its topic that a new one ends, and the one that ends it.
 
@@ -28,15 +33,16 @@ def neighbours(space_id: int, new: Memory, since: datetime) -> tuple[list[Memory
     """
     if not new.topic_key or new.valid_to == new.valid_from:
         return [], None
-    topic: QuerySet[Memory] = Belief.objects.filter(
-        Q(valid_to=None) | Q(valid_to__gt=F("valid_from")),  # One that never held is in no way.
-        ~Q(topic_key=""),  # The index is partial, and SQLite must see its condition.
-        space_id=space_id,
-        topic_key=new.topic_key,
-        **audience(new),
-    ).order_by("valid_from")
-    ended = topic.filter(Q(valid_to=None) | Q(valid_to__gt=new.valid_from), valid_from__lte=since)
-    return list(ended), topic.filter(valid_from__gt=since).first()
+    not_over = Q(valid_to=None) | Q(valid_to__gt=new.valid_from)
+    topic = of_topic(new.topic_key).filter(not_over, space_id=space_id, **audience(new))
+    ended = []
+    for belief in topic.order_by("valid_from").iterator(chunk_size=20):
+        if belief.valid_to and belief.valid_to <= belief.valid_from:
+            continue  # One that never held is in no way.
+        if belief.valid_from > since:
+            return ended, belief
+        ended.append(belief)
+    return ended, None
 
 
 def end(change: Change, belief: Memory, at: datetime, status: str, **fields: object) -> None:
