@@ -45,7 +45,7 @@ def erase(caller: Caller, request: EraseRequest) -> Erased:
         if erasure.unmatched:
             # Saying "erased" of a mistyped id would leave text where its owner thinks it gone.
             raise NotFound(f"Nothing was erased: there is no memory {min(erasure.unmatched)}.")
-        _add_derived(erasure)
+        erasure.doom_origins(Link.objects.filter(type=Link.Type.DERIVED_FROM))
         cut_from_sources(erasure)
         _add_versions_and_count(erasure)
         for clear in ERASERS:
@@ -75,13 +75,6 @@ def _select(erasure: Erasure) -> None:
     versions = Memory.objects.filter(selection, space_id=erasure.change.space_id)
     chosen = memories.filter(uid__in=versions.values("uid")) if request.project_id else versions
     erasure.doomed = set(chosen.values_list("pk", flat=True))
-
-
-def _add_derived(erasure: Erasure) -> None:
-    derivations = Link.objects.filter(
-        type=Link.Type.DERIVED_FROM, origin__space_id=erasure.change.space_id
-    )
-    erasure.doom_origins(derivations)
 
 
 def _add_versions_and_count(erasure: Erasure) -> None:

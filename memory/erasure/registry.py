@@ -50,7 +50,10 @@ class Erasure:
     counts: Counter[str] = field(default_factory=Counter)
 
     def doom_origins(self, links: QuerySet[Link]) -> None:
-        """Add every memory that reaches a doomed one by these links, in any number of steps."""
+        """Add every memory that reaches a doomed one by these links, in any number of steps.
+
+        No link leaves its space. Narrowed to the space, SQLite would try every pair of its rows.
+        """
         newest = set(self.doomed)
         while newest:
             newest = {

@@ -4,6 +4,7 @@ from django.test.utils import CaptureQueriesContext
 
 from memory.models import Conversation, Embedding, Event, Memory, Space
 from tests.support.residue import places_holding
+from tests.support.steps import sqlite_steps
 
 CHAT = [
     {"role": "user", "content": "I play oboe. My locker code is 7316x. Rain today."},
@@ -127,3 +128,13 @@ def test_the_number_of_queries_does_not_grow_with_the_user(api):
         return len(queries)
 
     assert queries_to_erase(2) >= queries_to_erase(600)
+
+
+def test_erasing_a_user_takes_work_in_step_with_their_memories(api):
+    def work(user_id, count):
+        sent = api.remember(*(f"Fact {n}" for n in range(count)), user_id=user_id)["message_ids"]
+        ops = [{"op": "ADD", "content": "Knows facts", "source_ids": sent}]
+        api.post("/v1/ops", user_id=user_id, ops=ops)
+        return sqlite_steps(lambda: api.post("/v1/erase", user_id=user_id, all=True))
+
+    assert work("tomas", 200) < 5 * work("ines", 50)
