@@ -11,7 +11,7 @@ from memory.inputs import clean, clean_json
 from memory.llm.answers import json_values, without_thinking
 from memory.llm.failures import LlmFailed, TooLong
 from memory.llm.profiles import Profile, profile_for
-from memory.llm.providers import Image, complete
+from memory.llm.providers import Image, complete, transcribe
 from memory.models import ModelUsage
 from memory.redaction import Redactor, redact
 
@@ -44,7 +44,13 @@ class Llm:
             f"{self.profile.model} twice gave an answer that is not the JSON asked for."
         )
 
-    def count(self, input_tokens: int, output_tokens: int) -> None:
+    def transcript(self, file_name: str, audio: bytes) -> str:
+        self.calls += 1
+        text = transcribe(self.profile, file_name, audio)
+        self._count(0, 0)
+        return text
+
+    def _count(self, input_tokens: int, output_tokens: int) -> None:
         usage, _ = ModelUsage.objects.get_or_create(
             tenant_id=self.tenant_id,
             day=timezone.now().date(),
@@ -60,7 +66,7 @@ class Llm:
     def _ask(self, system: str, prompt: str, images: Sequence[Image]) -> str:
         self.calls += 1
         answer = complete(self.profile, redact(system), redact(prompt), images)
-        self.count(answer.input_tokens, answer.output_tokens)
+        self._count(answer.input_tokens, answer.output_tokens)
         if answer.is_cut_off:
             raise TooLong(f"The answer of {self.profile.model} was cut off (LLM_CONTEXT_TOKENS).")
         return without_thinking(answer.text)

@@ -1,6 +1,7 @@
 """One request to a provider, through its own library, which also does the backing off."""
 
 import base64
+import mimetypes
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -38,16 +39,23 @@ class Answer(NamedTuple):
 
 def complete(profile: Profile, system: str, prompt: str, images: Sequence[Image]) -> Answer:
     ask = _ask_anthropic if profile.provider == "anthropic" else _ask_openai
-    with failures_named(profile):
+    with _failures_named(profile):
         return ask(profile, system, prompt, images)
 
 
-def client_for(profile: Profile) -> Any:
+def transcribe(profile: Profile, file_name: str, audio: bytes) -> str:
+    file = (file_name, audio, mimetypes.guess_type(file_name)[0])
+    with _failures_named(profile):
+        transcriptions = _client_for(profile).audio.transcriptions
+        return transcriptions.create(model=profile.model, file=file).text.strip()
+
+
+def _client_for(profile: Profile) -> Any:
     return _client(profile, settings.LLM_TIMEOUT)
 
 
 @contextmanager
-def failures_named(profile: Profile) -> Iterator[None]:
+def _failures_named(profile: Profile) -> Iterator[None]:
     """Turn the library's errors into ours."""
     library, where = _library(profile), f"{profile.model} at {profile.base_url}"
     try:
@@ -80,7 +88,7 @@ def _ask_openai(profile: Profile, system: str, prompt: str, images: Sequence[Ima
     options = {"temperature": 0, "max_tokens": profile.output_tokens}
     options = {name: value for name, value in options.items() if (profile, name) not in _refused}
     try:
-        reply = client_for(profile).chat.completions.create(
+        reply = _client_for(profile).chat.completions.create(
             model=profile.model,
             messages=[{"role": "system", "content": system}, {"role": "user", "content": content}],
             **options,
@@ -104,7 +112,7 @@ def _ask_anthropic(profile: Profile, system: str, prompt: str, images: Sequence[
         for image in images
     ]
     # This API no longer takes a temperature.
-    reply = client_for(profile).messages.create(
+    reply = _client_for(profile).messages.create(
         model=profile.model,
         system=system,
         messages=[{"role": "user", "content": [*pictures, {"type": "text", "text": prompt}]}],

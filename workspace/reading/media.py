@@ -1,6 +1,5 @@
 """Images, video and audio become text through a model."""
 
-import mimetypes
 import shutil
 import subprocess
 import tempfile
@@ -10,7 +9,7 @@ from pathlib import Path
 from django.conf import settings
 
 from memory.llm.client import Llm, render_prompt
-from memory.llm.providers import Image, client_for, failures_named
+from memory.llm.providers import Image
 from workspace.reading.text import Unreadable, extension_of
 
 IMAGE_TYPES = {
@@ -66,13 +65,7 @@ def _transcribe(llm: Llm, name: str, audio: bytes) -> str:
     if llm.profile.provider != "openai":
         raise Unreadable("Transcription needs LLM_TRANSCRIPTION_PROVIDER=openai.")
     # The provider needs the extension, and no more of the name.
-    file = (f"audio{extension_of(name)}", audio, mimetypes.guess_type(name)[0])
-    llm.calls += 1
-    with failures_named(llm.profile):
-        transcriptions = client_for(llm.profile).audio.transcriptions
-        text = transcriptions.create(model=llm.profile.model, file=file).text.strip()
-    llm.count(0, 0)
-    if not text:
+    if not (text := llm.transcript(f"audio{extension_of(name)}", audio)):
         raise Unreadable("No speech was found in the recording.")
     return text
 
