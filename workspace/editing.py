@@ -18,7 +18,7 @@ from memory.redaction import redact
 from memory.writing.store import Change, changing, changing_space
 from memplane.types.workspace import ItemChanged, MemoryType
 from workspace.filing import file_under, tidy_names, unfile
-from workspace.items import Draft, current_items, store_items, summary_of
+from workspace.items import Draft, current_items, held_items, store_items, summary_of
 from workspace.models import Category
 from workspace.replies import category_reply, item_reply
 from workspace.scopes import ForUser
@@ -81,8 +81,7 @@ def update_item(caller: Caller, request: UpdateRequest) -> ItemChanged:
         item = _find(caller, request)
         draft = _edited(item, request)
         fingerprint = draft.fingerprint(item)
-        twins = current_items().filter(space_id=item.space_id, fingerprint=fingerprint)
-        if twin := twins.exclude(pk=item.pk).first():
+        if (twin := held_items(item.space_id, [fingerprint]).get(fingerprint, item)) != item:
             raise Conflict(f"The item {twin.public_id} already says this.")
         affected = _category_ids(item)
         if (draft.content, draft.memory_type) != (item.content, item.memory_type):
@@ -110,19 +109,22 @@ def delete_item(caller: Caller, request: DeleteRequest) -> ItemChanged:
     found = _find(caller, request)
     with changing_space(found.space_id, caller.actor) as change:
         item = _find(caller, request)
-        change.revise(item, valid_to=change.now, status=Status.INVALIDATED)
-        job = _propagate(change, request, _category_ids(item))
-        unfile(item.filings.all())
+        job = _propagate(change, request, _end(change, item, Status.INVALIDATED))
         change.announce("item.deleted", memory_id=item.public_id)
     return _finish(item, found.space.user_id, job)
 
 
 def end_item(change: Change, item: Memory, status: Status) -> None:
     """For an item that loses a contradiction."""
+    enqueue(SUMMARIZE, space_id=change.space_id, category_ids=sorted(_end(change, item, status)))
+
+
+def _end(change: Change, item: Memory, status: Status) -> set[int]:
+    """Returns the categories that it leaves."""
     change.revise(item, valid_to=change.now, status=status)
-    category_ids = sorted(_category_ids(item))
+    category_ids = _category_ids(item)
     unfile(item.filings.all())
-    enqueue(SUMMARIZE, space_id=change.space_id, category_ids=category_ids)
+    return category_ids
 
 
 def _find(caller: Caller, request: DeleteRequest) -> Memory:

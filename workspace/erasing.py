@@ -1,6 +1,6 @@
 """Erasure reaches sources' files, captions, summaries and exports."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from django.core.files.storage import default_storage
 from django.db import transaction
@@ -16,14 +16,14 @@ from memory.errors import InvalidInput
 from memory.jobs import runner
 from memory.jobs.queue import enqueue
 from memory.llm.profiles import profile_for
-from memory.models import Job, Kind, Memory, Right, Space
+from memory.models import Job, Kind, Link, Memory, Right, Space
 from memory.models.record import parse_public_id
 from memplane.types.workspace import Cleared
 from workspace.catalog import starting_categories
 from workspace.exporting import exported_folders, rewrite_exports
 from workspace.filing import unfile
 from workspace.items import current_items
-from workspace.models import Category, Filing, Segment, Source
+from workspace.models import Category, Filing, Passage, Segment, Source
 from workspace.scopes import Filtered
 from workspace.summaries import SUMMARIZE, relist
 
@@ -36,7 +36,8 @@ def clear(caller: Caller, request: Filtered) -> Cleared:
     rows = request.where.rows(caller)
     sources, categories = Source.objects.filter(rows), Category.objects.filter(rows)
     # The others go with their sources.
-    by_hand = Memory.objects.latest_versions().filter(rows, kind=Kind.ITEM, links=None)
+    items = Memory.objects.latest_versions().filter(rows, kind=Kind.ITEM)
+    by_hand = items.exclude(links__type=Link.Type.DERIVED_FROM)
     with transaction.atomic():
         cleared = Cleared(
             deleted_categories=categories.count(),
@@ -76,10 +77,15 @@ def widen(erasure: Erasure) -> None:
         passages = topic.source.passages.filter(position__range=positions)
         erasure.doomed.update(passages.values_list("pk", flat=True))
     # A source that loses words loses its earlier versions whole, since they may have them too.
-    quoted = _sources_where("passages__memory__backlinks__origin__in", erasure.named)
-    losing = quoted | _sources_where("passages__in", erasure.doomed)
-    for source in {*sources, *_earlier_versions([*losing, *(source.pk for source in sources)])}:
-        _delete_source(erasure, source)
+    derivations = Link.objects.filter(type=Link.Type.DERIVED_FROM)
+    quoted = {
+        passage
+        for batch in in_batches(erasure.named)
+        for passage in derivations.filter(origin__in=batch).values_list("target", flat=True)
+    }
+    chosen_ids = {source.pk for source in sources}
+    losing = chosen_ids | _sources_of(quoted | erasure.doomed)
+    _delete_sources(erasure, chosen_ids | _earlier_versions(losing))
     Memory.objects.filter(
         pk__in=[topic.caption_id for topic in topics if topic.caption_id]
     ).delete()
@@ -92,7 +98,7 @@ def widen(erasure: Erasure) -> None:
 def clear_beside(erasure: Erasure) -> None:
     """Take out whatever quotes the memories that go."""
     space_id = erasure.change.space_id
-    damaged = _sources_where("passages__in", erasure.doomed | erasure.cut)
+    damaged = _sources_of(erasure.doomed | erasure.cut)
     for batch in in_batches(erasure.doomed):
         unfile(Filing.objects.filter(memory__in=batch))
     for batch in in_batches(erasure.cut):
@@ -114,7 +120,7 @@ def clear_beside(erasure: Erasure) -> None:
             rewritten.append(category.pk)
     if rewritten and profile_for("summary"):
         enqueue(SUMMARIZE, space_id=space_id, category_ids=rewritten)
-    has_files = erasure.counts.keys() & {"source", "category", "item"} or damaged
+    has_files = any(erasure.counts[name] for name in ("source", "category", "item")) or damaged
     if has_files or exported_folders(space_id):
         # Without a space, so that the job outlives one that is erased whole.
         job = enqueue("workspace.remove_files", due_at=timezone.now(), space=space_id)
@@ -137,33 +143,38 @@ def remove_files(job: Job) -> None:
     rewrite_exports(space_id)
 
 
-def _sources_where(lookup: str, memory_ids: Collection[int]) -> set[int]:
+def _sources_of(memory_ids: Collection[int]) -> set[int]:
     return {
         source_id
         for batch in in_batches(memory_ids)
-        for source_id in Source.objects.filter(**{lookup: batch}).values_list("pk", flat=True)
+        for source_id in Passage.objects.filter(pk__in=batch).values_list("source", flat=True)
     }
 
 
-def _earlier_versions(source_ids: list[int]) -> Iterator[Source]:
+def _earlier_versions(source_ids: set[int]) -> set[int]:
+    replaced = Source.objects.filter(replaced_at__isnull=False).values_list("pk", flat=True)
+    earlier = set[int]()
     while source_ids:
-        replaced = Source.objects.filter(replaced_at__isnull=False)
-        earlier = [s for ids in in_batches(source_ids) for s in replaced.filter(successor__in=ids)]
-        yield from earlier
-        source_ids = [source.pk for source in earlier]
+        source_ids = {
+            pk for ids in in_batches(source_ids) for pk in replaced.filter(successor__in=ids)
+        }
+        earlier |= source_ids
+    return earlier
 
 
-def _delete_source(erasure: Erasure, source: Source) -> None:
-    erasure.doomed.update(source.passages.values_list("pk", flat=True))
-    Memory.objects.filter(pk__in=source.segments.values("caption")).delete()
-    source.delete()
-    erasure.counts["source"] += 1
+def _delete_sources(erasure: Erasure, source_ids: Collection[int]) -> None:
+    for batch in in_batches(source_ids):
+        erasure.doomed.update(Passage.objects.filter(source__in=batch).values_list("pk", flat=True))
+        captions = Segment.objects.filter(source__in=batch).values("caption")
+        Memory.objects.filter(pk__in=captions).delete()
+        Source.objects.filter(pk__in=batch).delete()
+    erasure.counts["source"] += len(source_ids)
 
 
 def _strip_source(erasure: Erasure, source: Source) -> None:
     """Words cannot be cut from a PDF or a recording, so its file goes and the other text stays."""
     if erasure.doomed.issuperset(source.passages.values_list("pk", flat=True)):
-        _delete_source(erasure, source)
+        _delete_sources(erasure, [source.pk])
         return
     Memory.objects.filter(pk__in=source.segments.values("caption")).delete()
     Memory.objects.filter(passage__source=source, fingerprint="").update(fingerprint=source.uid.hex)

@@ -18,11 +18,13 @@ from workspace.catalog import enabled_types, starting_categories
 from workspace.filing import categories_in, tidy_names
 from workspace.items import Draft
 from workspace.models import Source
+from workspace.sizing import batches_within
 
 LARGEST_SEGMENT_BYTES = 24_000
 SHORTEST_TOPIC = 20
 PREVIEW_CHARACTERS = 160
 MOST_CATEGORIES_SHOWN = 80
+LABEL_BYTES = 30  # a passage's number and time
 
 _MOMENT: TypeAdapter[datetime] = TypeAdapter(Moment)
 
@@ -63,17 +65,7 @@ def segment_bytes(llm: Llm) -> int:
 
 def runs(passages: Sequence[Memory], most: int, cap: int | None = None) -> Iterator[list[Memory]]:
     """Cut into runs of at most `most` bytes, counting up to `cap` characters of each passage."""
-    run: list[Memory] = []
-    size = 0
-    for passage in passages:
-        length = len(passage.content[:cap].encode()) + 30  # for its number and time
-        if run and size + length > most:
-            yield run
-            run, size = [], 0
-        run.append(passage)
-        size += length
-    if run:
-        yield run
+    return batches_within(most, passages, lambda one: len(one.content[:cap].encode()) + LABEL_BYTES)
 
 
 def find_topics(

@@ -14,7 +14,7 @@ from memory.redaction import Redactor
 from memplane.types.workspace import Modality
 from workspace.fetching import Fetched, fetch
 from workspace.reading.conversations import is_conversation, read_conversation
-from workspace.reading.documents import read_document
+from workspace.reading.documents import PACKAGES, read_document
 from workspace.reading.media import AUDIO_EXTENSIONS, IMAGE_TYPES, VIDEO_EXTENSIONS, image_type
 from workspace.reading.text import Block, Reading, Unreadable, extension_of, to_passages
 from workspace.scopes import ForUser
@@ -22,6 +22,7 @@ from workspace.scopes import ForUser
 MEDIA = {"image": IMAGE_TYPES, "video": VIDEO_EXTENSIONS, "audio": AUDIO_EXTENSIONS}
 # A host that says so knows better than a name such as `page.php`.
 TRUSTED_EXTENSIONS = {".html", ".xhtml", ".csv", *IMAGE_TYPES}
+NOT_TEXT = {".pdf", *PACKAGES.values(), *IMAGE_TYPES, *VIDEO_EXTENSIONS, *AUDIO_EXTENSIONS}
 
 Url = Annotated[str, Field(max_length=2000), BeforeValidator(clean_json)]
 
@@ -85,7 +86,7 @@ def take_in(request: MemorizeRequest) -> Intake:
     if request.file is not None:
         fetched = Fetched(request.file)
     elif request.content is not None:
-        content = clean_json(request.content)
+        content = clean_json(request.content) or ""
         text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
         fetched = Fetched(text.encode(), ".txt" if isinstance(content, str) else ".json", "utf-8")
     else:
@@ -93,9 +94,13 @@ def take_in(request: MemorizeRequest) -> Intake:
 
     name = _name_in(url) or "untitled"
     is_misnamed = fetched.extension in TRUSTED_EXTENSIONS and not name.endswith(fetched.extension)
+    encoding = request.encoding or fetched.encoding
+    if request.content is not None:
+        # It is text already, though it may be named after the file that it was taken from.
+        is_misnamed, encoding = extension_of(name) in NOT_TEXT, fetched.encoding
     if is_misnamed or not extension_of(name):
         name += fetched.extension
-    reading = Reading(name[-255:], fetched.data, request.encoding or fetched.encoding)
+    reading = Reading(name[-255:], fetched.data, encoding)
     return Intake(url or name, request.modality or _modality(reading), reading, Redactor())
 
 

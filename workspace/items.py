@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from memory.embeddings.vectors import Vectors
+from memory.evidence.write import with_fingerprints
 from memory.models import Kind, Link, Memory, Status, Trust
 from memory.ranking import collapse
 from memory.writing.messages import digest
@@ -53,6 +54,12 @@ def current_items() -> QuerySet[Memory]:
     return Memory.objects.latest_versions().filter(kind=Kind.ITEM, valid_to=None)
 
 
+def held_items(space_id: int, fingerprints: Sequence[str]) -> dict[str, Memory]:
+    """The current items with these fingerprints, which no other kind of memory shares."""
+    held = with_fingerprints(space_id, fingerprints).filter(retired_at=None, valid_to=None)
+    return {item.fingerprint: item for item in held}
+
+
 def store_items(
     change: Change,
     drafts: Sequence[Draft],
@@ -63,9 +70,7 @@ def store_items(
 ) -> list[Memory]:
     """Add each draft in the record's scope, or reinforce the item that already says the same."""
     prints = [draft.fingerprint(record) for draft in drafts]
-    # The index on fingerprints leaves messages out, and is used only by a query that says so.
-    held = current_items().filter(space_id=change.space_id, fingerprint__in=prints)
-    known = {item.fingerprint: item for item in held.exclude(kind=Kind.MESSAGE)}
+    known = held_items(change.space_id, prints)
     for item in known.values():
         item.metadata["reinforcement_count"] += 1
         item.metadata["last_reinforced_at"] = change.now.isoformat()

@@ -1,7 +1,7 @@
 """The `[ref:ID]` marks by which a summary cites items. An ID is the start of its item's id."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import reduce
 from operator import or_
 from uuid import UUID
@@ -14,6 +14,7 @@ from memory.models import Kind, Memory
 MARK = re.compile(r" ?\[ref:([^\]\n]{0,400})\]", re.IGNORECASE)
 SHORTEST = 6
 MOST_LOOKED_UP = 200
+RANGES_PER_QUERY = 10  # Given many more, SQLite reads the whole table.
 
 
 def ids_in(mark: re.Match[str]) -> list[str]:
@@ -40,10 +41,8 @@ def keep_only(text: str, known: Collection[str]) -> str:
 
 def new_ref_ids(space_id: int, uids: list[UUID]) -> list[str]:
     """For each, the shortest start that no other item of the space has taken."""
-    taken = set()
-    for batch in in_batches(uids, MOST_LOOKED_UP):
-        starts = [uid.hex[:SHORTEST] for uid in batch]
-        taken |= {item.metadata.get("ref_id") for item in _starting_with(space_id, starts)}
+    starts = [uid.hex[:SHORTEST] for uid in uids]
+    taken = {item.metadata.get("ref_id") for item in _starting_with(space_id, starts)}
     refs = []
     for uid in uids:
         refs.append(next(uid.hex[:n] for n in range(SHORTEST, 33) if uid.hex[:n] not in taken))
@@ -51,10 +50,10 @@ def new_ref_ids(space_id: int, uids: list[UUID]) -> list[str]:
     return refs
 
 
-def _starting_with(space_id: int, starts: list[str]) -> list[Memory]:
-    if not starts:
-        return []
-    ranges = [Q(uid__range=(UUID(s.ljust(32, "0")), UUID(s.ljust(32, "f")))) for s in starts]
-    # The space is checked here, or the database would scan it and pass over the index on ids.
-    found = Memory.objects.filter(reduce(or_, ranges)).latest_versions()
-    return [item for item in found if (item.space_id, item.kind) == (space_id, Kind.ITEM)]
+def _starting_with(space_id: int, starts: list[str]) -> Iterator[Memory]:
+    for batch in in_batches(starts, RANGES_PER_QUERY):
+        ranges = [Q(uid__range=(UUID(s.ljust(32, "0")), UUID(s.ljust(32, "f")))) for s in batch]
+        # The rest is checked here, or the database would pass over the index on ids.
+        for item in Memory.objects.filter(reduce(or_, ranges)):
+            if (item.space_id, item.kind, item.retired_at) == (space_id, Kind.ITEM, None):
+                yield item

@@ -19,6 +19,7 @@ from workspace.items import summary_of
 from workspace.models import Category, Filing
 from workspace.references import MARK, cited_items, keep_only
 from workspace.scopes import placement
+from workspace.sizing import batches_within
 
 SUMMARIZE = "workspace.summarize"
 LISTED = 40
@@ -91,15 +92,10 @@ def _unread() -> QuerySet[Filing]:
 
 def _next_batch(category: Category, llm: Llm) -> dict[int, str]:
     """A line for each of the oldest filings that fit in one prompt."""
-    batch: dict[int, str] = {}
-    size = 0
     filings = _unread().filter(category=category).select_related("memory").order_by("pk")
-    for filing in filings[:READ_AGAIN]:
-        line = _line(filing.memory, 600)
-        if (size := size + len(line.encode())) > llm.profile.context_tokens and batch:
-            break
-        batch[filing.pk] = line
-    return batch
+    lines = ((filing.pk, _line(filing.memory, 600)) for filing in filings[:READ_AGAIN])
+    batches = batches_within(llm.profile.context_tokens, lines, lambda pair: len(pair[1].encode()))
+    return dict(next(batches, []))
 
 
 def _fold(llm: Llm, category: Category, batch: dict[int, str]) -> str:

@@ -1,5 +1,6 @@
 import pytest
 
+from memory.models import Memory
 from tests.support.api import succeeded
 from tests.support.residue import files_holding, places_holding
 from tests.workspace.helpers import Workspace, answer, found, refusal
@@ -131,3 +132,19 @@ def test_clear(scope, ines, traces, committed):
     }
     assert (traces(), ines.items()) == ([], ["In another scope."])
     assert ines.api.stored() == ["A message stays."]
+
+
+def test_clearing_takes_items_that_contradict_each_other(api, ines):
+    ines.create("The gate is open on Sundays")
+    disputed = ines.create("The gate is not open on Sundays")
+    assert api.get(f"/memories/{disputed['id']}")["contradiction_of"]
+    succeeded(ines.send("clear", where=ines.user))
+    assert ines.items() == []
+
+
+def test_erasing_a_note_about_a_passage_leaves_its_source_alone(api, ines):
+    ines.memorize("The crane lifts 30 tonnes.")
+    ines.memorize("The crane lifts 38 tonnes.", replaces="notes.txt")
+    passage = Memory.objects.get(kind="message", valid_to=None).public_id
+    note = api.post("/memories", user_id="ines", content="Ask about it", parent_id=passage)
+    assert ines.erase(note["id"]) == {"learning": 1}

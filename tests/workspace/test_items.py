@@ -1,7 +1,8 @@
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from memory.models import Memory, Space
 from tests.support.providers import Raw
+from tests.support.steps import crowd, sqlite_steps
 from tests.workspace.helpers import Workspace, clerk, refusal
 from workspace import summaries
 from workspace.references import new_ref_ids
@@ -108,3 +109,20 @@ def test_an_edit_neither_makes_a_twin_nor_raises_trust(ines, make_api):
     Workspace(make_api(trust="agent")).write(path, "PATCH", memory_content="Three.")
     ines.write(path, "PATCH", memory_type="tool")
     assert Memory.objects.latest_versions().get(content="Three.").trust == "agent"
+
+
+def test_finding_items_by_their_references_reads_no_others(ines):
+    item, uids = ines.create("The dose is 5 mg."), [uuid4() for _ in range(100)]
+    space_id = Space.objects.get().pk
+    among_few = sqlite_steps(lambda: new_ref_ids(space_id, uids))
+    crowd(item["id"])
+    assert sqlite_steps(lambda: new_ref_ids(space_id, uids)) < 2 * among_few
+
+
+def test_an_item_cannot_be_given_the_type_of_a_note(api, ines):
+    item = ines.create("The dose is 5 mg.", "health")
+    summary = Memory.objects.get(kind="summary").public_id
+    for memory_id in (item["id"], summary):
+        edit = api.send("PATCH", f"/memories/{memory_id}", {"memory_type": "lesson"})
+        assert "types of its own" in refusal(edit, 409)
+    assert ines.retrieve("dose")["items"][0]["memory_type"] == "knowledge"

@@ -286,3 +286,14 @@ def test_a_wrong_setting_is_named(ines, settings):
     settings.WORKSPACE_CATEGORIES_FILE = "missing.json"
     with pytest.raises(ImproperlyConfigured, match="MEMPLANE_CATEGORIES_FILE"):
         starting_categories()
+
+
+@pytest.mark.parametrize("name", ["menu.txt", "menu.pdf", "menu.docx", "menu.png", "menu.mp3"])
+def test_inline_text_is_read_as_it_is_whatever_its_name_and_encoding(ines, name):
+    ines.memorize("The café opens at nine.", name, encoding="cp1252")
+    (source,) = ines.retrieve("café")["resources"]
+    assert (source["url"], source["excerpts"]) == (name, ["The café opens at nine."])
+
+
+def test_an_empty_list_of_messages_is_refused(ines):
+    assert "is empty" in refusal(ines.send("memorize", content=[]))
