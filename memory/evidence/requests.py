@@ -26,7 +26,9 @@ READ_FROM_METADATA = ("supersedes", "invalidates", "allowed_roles", "stale_after
 
 
 def _listed(value: Any) -> Any:
-    return value.split(",") if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return [name.strip() for name in value.split(",") if name.strip()]
 
 
 Ids = Annotated[list[Identifier], Field(max_length=MOST_LISTED), BeforeValidator(_listed)]

@@ -223,6 +223,7 @@ class EvidenceOperations:
         status: ProposalStatus | None = None,
         source: ProposalSource | None = None,
         user_id: str | None = None,
+        all_users: bool | None = None,
         limit: int | None = None,
     ) -> Call[list[LessonProposal]]:
         """List proposed lessons, by default the pending ones, soonest deadline first."""

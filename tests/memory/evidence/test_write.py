@@ -263,3 +263,9 @@ def test_with_the_embedder_down_a_write_is_found_by_keyword(api, provider, setti
     run_jobs()
     assert Memory.objects.get(uid=written["id"]).embeddings.exists()
     assert audit(api.tenant.pk).fault is None
+
+
+def test_roles_in_one_string_may_have_spaces_between_them(api, make_api):
+    note = api.post("/memories", content="Rotate the keys", allowed_roles="ops, security,")
+    assert note["metadata"]["allowed_roles"] == ["ops", "security"]
+    assert make_api(roles=["security"]).get(f"/memories/{note['id']}")["id"] == note["id"]
