@@ -3,6 +3,7 @@ from typing import Any
 from urllib.parse import quote
 
 from memplane.calls import Call, operation
+from memplane.operations.evidence import given_fields
 from memplane.types.base import ScopeName
 from memplane.types.beliefs import BeliefChanges, Erased, ExtractionQueued, History, Why
 
@@ -20,8 +21,7 @@ class BeliefOperations:
         scope: ScopeName | None = None,
     ) -> Call[BeliefChanges]:
         """Run ADD, UPDATE, SUPERSEDE, INVALIDATE and MERGE operations in order, with no LLM."""
-        fields = {name: value for name, value in locals().items() if name != "self"}
-        return Call("POST", "/v1/ops", BeliefChanges, fields, repeatable=False)
+        return Call("POST", "/v1/ops", BeliefChanges, given_fields(locals()), repeatable=False)
 
     @operation
     def history(
@@ -39,8 +39,7 @@ class BeliefOperations:
         offset: int | None = None,
     ) -> Call[History]:
         """List beliefs, current and past, the latest change first."""
-        fields = {name: value for name, value in locals().items() if name != "self"}
-        return Call("POST", "/v1/history", History, fields)
+        return Call("POST", "/v1/history", History, given_fields(locals()))
 
     @operation
     def correct(
@@ -52,8 +51,7 @@ class BeliefOperations:
         user_id: str | None = None,
     ) -> Call[BeliefChanges]:
         """Replace a belief. The old one stays in history."""
-        fields = {name: value for name, value in locals().items() if name != "self"}
-        return Call("POST", "/v1/correct", BeliefChanges, fields, repeatable=False)
+        return Call("POST", "/v1/correct", BeliefChanges, given_fields(locals()), repeatable=False)
 
     @operation
     def forget(
@@ -75,8 +73,7 @@ class BeliefOperations:
         dry_run: bool = False,
     ) -> Call[Erased]:
         """Remove memories for good, with their history and what was derived from them."""
-        fields = {name: value for name, value in locals().items() if name != "self"}
-        return Call("POST", "/v1/erase", Erased, fields, repeatable=dry_run)
+        return Call("POST", "/v1/erase", Erased, given_fields(locals()), repeatable=dry_run)
 
     @operation
     def extract(self, *, user_id: str | None = None) -> Call[ExtractionQueued]:

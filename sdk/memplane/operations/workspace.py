@@ -7,6 +7,7 @@ from urllib.parse import quote
 from pydantic_core import to_json
 
 from memplane.calls import Call, operation
+from memplane.operations.evidence import given_fields
 from memplane.types.workspace import (
     CategoryList,
     Cleared,
@@ -46,7 +47,7 @@ class WorkspaceOperations:
 
         Beside a file or content, `resource_url` is only its name. Check the reply's `status`.
         """
-        fields = {name: value for name, value in locals().items() if name not in ("self", "file")}
+        fields = given_fields(locals(), "file")
         if file is None:
             return Call("POST", f"{ROOT}/memorize", Memorized, fields)
         if not isinstance(file, bytes):
@@ -80,8 +81,7 @@ class WorkspaceOperations:
         resource: Mapping[str, Any] | None = None,
     ) -> Call[Retrieved]:
         """Search categories, items and sources. Each tier takes `enabled` and `top_k`."""
-        fields = {name: value for name, value in locals().items() if name != "self"}
-        return Call("POST", f"{ROOT}/retrieve", Retrieved, fields)
+        return Call("POST", f"{ROOT}/retrieve", Retrieved, given_fields(locals()))
 
     @operation
     def list_resources(
@@ -116,8 +116,7 @@ class WorkspaceOperations:
         propagate: bool = True,
     ) -> Call[ItemChanged]:
         """Write an item by hand. `propagate` refreshes the summaries of its categories."""
-        fields = {name: value for name, value in locals().items() if name != "self"}
-        return Call("POST", f"{ROOT}/items", ItemChanged, fields, repeatable=False)
+        return Call("POST", f"{ROOT}/items", ItemChanged, given_fields(locals()), repeatable=False)
 
     @operation
     def update_memory_item(
@@ -132,8 +131,12 @@ class WorkspaceOperations:
         propagate: bool = True,
     ) -> Call[ItemChanged]:
         """Change an item. Its earlier wording stays in history."""
-        fields = {name: value for name, value in locals().items() if name != "self"}
-        return Call("PATCH", f"{ROOT}/items/{quote(memory_id, safe='')}", ItemChanged, fields)
+        return Call(
+            "PATCH",
+            f"{ROOT}/items/{quote(memory_id, safe='')}",
+            ItemChanged,
+            given_fields(locals()),
+        )
 
     @operation
     def delete_memory_item(
