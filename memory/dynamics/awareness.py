@@ -13,7 +13,6 @@ from memory.dynamics.reaching import Place
 from memory.dynamics.relevance import relevances
 from memory.inputs import clean_json
 from memory.models import Layer, Right
-from memory.models.record import local_time
 from memory.ranking import Query, Ranking
 from memory.ranking.terms import keywords, split_words
 from memory.recall.entries import Entry
@@ -21,9 +20,11 @@ from memory.recall.filters import Filters
 from memory.recall.index import HotIndex, SpaceState
 from memory.recall.lines import BYTES_PER_TOKEN, SHARED_KINDS, STATEMENT_KINDS, count_tokens
 from memory.recall.recall import Lines, gather
+from memory.recall.replies import recalled_memory
 from memory.recall.search import Excerpt, Hit, Search, find_spaces, nudge
 from memory.recall.standing import effective_importance
 from memory.recall.upkeep import note_offer
+from memory.writing.messages import IncomingMessage, Part
 from memplane.types.dynamics import Awareness, OfferedMemory, RelevantMemory
 
 CONTEXT_TURNS = 3
@@ -42,7 +43,11 @@ SMALL_TALK = frozenset(
 
 
 def _turn_text(turn: Any) -> Any:
-    return clean_json(turn.get("content") or "" if isinstance(turn, dict) else turn)
+    """A turn is its text, or a message in any shape that `/v1/remember` takes."""
+    if not isinstance(turn, dict):
+        return clean_json(turn)
+    message = IncomingMessage.model_validate({"role": "assistant", "content": turn.get("content")})
+    return message.content[Part.TEXT]
 
 
 class AwareRequest(Place):
@@ -151,19 +156,5 @@ def _hot(search: Search, own: SpaceState | None, shared: SpaceState | None) -> l
 
 def _offered(hit: Hit) -> OfferedMemory:
     entry = hit.entry
-    return OfferedMemory.model_validate(
-        {
-            "id": entry.public_id,
-            "kind": entry.kind,
-            "content": hit.content,
-            "name": entry.name or None,
-            "external_id": entry.external_id,
-            "session_id": entry.session_id or None,
-            "trust": entry.trust,
-            "occurred_at": local_time(entry.valid_from, entry.utc_offset),
-            "memory_type": entry.memory_type or None,
-            "layer": entry.layer,
-            "importance": entry.importance,
-            "disputed": entry.is_disputed,
-        }
-    )
+    own = {"memory_type": entry.memory_type or None, "layer": entry.layer}
+    return OfferedMemory(**vars(recalled_memory(hit)) | own, importance=entry.importance)

@@ -1,26 +1,17 @@
 from typing import Literal
 
 from memplane.blocks import as_block
-from memplane.types.base import KindName, Reply, Timestamp, TrustName
+from memplane.types.base import KindName, Reply, Timestamp
 from memplane.types.evidence import LayerName
+from memplane.types.recall import ShownMemory
 
 Resolution = Literal["keep_new", "keep_old", "keep_both", "merge"]
 
 
-class OfferedMemory(Reply):
-    id: str
-    kind: KindName
-    content: str
-    """For a message, the passage that is shown."""
-    name: str | None
-    external_id: str | None
-    session_id: str | None
-    trust: TrustName
-    occurred_at: Timestamp
+class OfferedMemory(ShownMemory):
     memory_type: str | None
     layer: LayerName
     importance: float
-    disputed: bool
 
 
 class RelevantMemory(Reply):

@@ -22,19 +22,25 @@ class Remembered(BeliefChanges):
     latency_ms: float = 0
 
 
-class RecalledMemory(Reply):
+class ShownMemory(Reply):
+    """What recall and awareness both say of a memory."""
+
     id: str
     kind: KindName
     content: str
+    """For a message, the passage that is shown."""
     name: str | None
     external_id: str | None
     session_id: str | None
     trust: TrustName
     occurred_at: Timestamp
-    score: float
-    source_ids: list[str]
     disputed: bool = False
     """Another memory contradicts it, and nobody has settled which is right."""
+
+
+class RecalledMemory(ShownMemory):
+    score: float
+    source_ids: list[str]
     explain: dict[str, float] | None = None
     """Each signal's share of the score, when asked for."""
 

@@ -46,8 +46,10 @@ def test_an_unrelated_turn_gets_nothing(api, chat, turn):
 
 def test_a_short_turn_takes_its_subject_from_the_context(api, chat):
     assert not aware(api, "And where is that?")["relevant"]
-    context = [{"role": "user", "content": "Let's look at the staging database."}]
-    assert relevant(aware(api, "And where is that?", context=context))[0] == CHAT[2]
+    said = "Let's look at the staging database."
+    for turn in (said, {"content": said}, {"content": [{"type": "text", "text": said}]}):
+        context = [turn, {"role": "assistant", "content": None}]
+        assert relevant(aware(api, "And where is that?", context=context))[0] == CHAT[2]
 
 
 def test_hot_memories_come_whatever_the_turn_and_only_once(api, note):
