@@ -42,7 +42,7 @@ SHOWN = """([selector, text]) => new Promise((resolve) => {
 def time_views(page: Page, server: Server) -> None:
     newest = write(server, "Noor moved the PayBridge review to Ghent.")
     views = {
-        "Overview": ("/", ".board:not([hidden]):has(.node):has(#lines li)"),
+        "Overview": ("/", ".board:has(#ratios dd):has(.node):has(#lines li)"),
         "Timeline": ("/glassbox/timeline", "#lines li"),
         "Recall lab": (f"/glassbox/lab?{urlencode({'query': QUESTIONS[0]})}", "#hits button"),
         "Graph": ("/glassbox/graph", ".node"),

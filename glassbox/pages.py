@@ -1,5 +1,7 @@
 """The pages. Each is a frame that its script fills."""
 
+from pathlib import Path
+
 from django.contrib.admin.views.decorators import staff_member_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -12,6 +14,8 @@ from memory.admin.base import rights_of
 from memory.errors import Forbidden
 
 USERS_SUGGESTED = 200
+# A page names them all, or the browser would find each only once its importer had arrived.
+MODULES = sorted(path.name for path in Path(__file__).parent.glob("static/glassbox/js/*.js"))
 # With trusted types, the browser refuses to turn any string into markup.
 CONTENT_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self';"
@@ -32,6 +36,7 @@ def page(request: HttpRequest, view: str) -> HttpResponse:
         spaces = tenant.spaces.exclude(user_id="").order_by("-updated_at")
         context = {
             "view": view,
+            "modules": MODULES,
             "tenant": tenant,
             "in_tenant": f"?tenant={tenant.name}",
             "is_demo": is_demo(tenant),

@@ -9,6 +9,7 @@ import time
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import suppress
 from contextvars import Context
+from math import inf
 from typing import ClassVar, NamedTuple
 
 from django.conf import settings
@@ -29,6 +30,9 @@ logger = logging.getLogger(__name__)
 
 SHORTEST_REST = 0.1
 LONGEST_REST = 30
+# A panel may spend what it did not use in so many seconds, so a pause between writes pays for the
+# next reload.
+SECONDS_SAVED = 5
 
 
 class Source(NamedTuple):
@@ -61,6 +65,7 @@ class Panel:
         self.task = asyncio.create_task(self._keep_fresh(), context=Context())
 
     async def _keep_fresh(self) -> None:
+        paid_until = -inf
         while True:
             self.stale.clear()
             self.urgent.clear()
@@ -71,8 +76,10 @@ class Panel:
                 self.changed.set()
                 self.changed = asyncio.Event()
             # The dearer a panel is, and the more there are, the longer it rests.
-            rest = (time.monotonic() - started) * len(self.watched) / settings.DASHBOARD_SHARE
-            await _wait(self.urgent, min(max(rest, SHORTEST_REST), LONGEST_REST))
+            now = time.monotonic()
+            price = (now - started) * len(self.watched) / settings.DASHBOARD_SHARE
+            paid_until = min(max(paid_until, started - SECONDS_SAVED) + price, now + LONGEST_REST)
+            await _wait(self.urgent, max(paid_until - now, SHORTEST_REST))
             if not is_pending:
                 await _wait(self.stale, SOURCES[self.name].idle_seconds)
 

@@ -5,6 +5,9 @@ from typing import Any
 from django.db.models import QuerySet
 from django.db.models.functions import Left
 
+from memory.access.caller import Caller
+from memory.access.reach import readable_by
+from memory.dynamics.reaching import among
 from memory.models import Memory
 from memory.models.record import public_id
 
@@ -17,8 +20,9 @@ def excerpt(text: str) -> str:
     return text if len(text) <= EXCERPT_CHARACTERS else f"{text[:EXCERPT_CHARACTERS]}…"
 
 
-def briefs(memories: QuerySet[Memory], most: int) -> list[Json]:
-    """Give memories that are already narrowed to what the viewer may read."""
+def briefs(caller: Caller, memories: QuerySet[Memory], most: int) -> list[Json]:
+    """Of those that the caller may read."""
+    readable = memories.filter(among(readable_by(caller, Memory.objects.all())))
     columns = ("uid", "kind", "layer", "importance", Left("content", EXCERPT_CHARACTERS + 1))
     return [
         {
@@ -28,5 +32,5 @@ def briefs(memories: QuerySet[Memory], most: int) -> list[Json]:
             "importance": importance,
             "excerpt": excerpt(text),
         }
-        for uid, kind, layer, importance, text in memories.values_list(*columns)[:most]
+        for uid, kind, layer, importance, text in readable.values_list(*columns)[:most]
     ]

@@ -7,7 +7,6 @@ from django.urls import reverse
 from glassbox.views.briefs import Json, briefs, excerpt
 from glassbox.views.edits import actions_for
 from memory.access.caller import Caller, needs
-from memory.access.reach import readable_by
 from memory.dynamics.contradictions.resolving import contradictions_in, still_open
 from memory.dynamics.feedback import life
 from memory.dynamics.reaching import WidePlace
@@ -41,7 +40,7 @@ def inspect(caller: Caller, request: OneMemory) -> Json:
             [names.get(edge.source, edge.source), edge.type, names.get(edge.target, edge.target)]
             for edge in memory.edges.all()[:MOST_LISTED]
         ],
-        "related": briefs(readable_by(caller, related), MOST_LISTED),
+        "related": briefs(caller, related, MOST_LISTED),
         "disputes": _disputes(caller, memory),
         "actions": actions_for(caller, memory),
         "admin_url": reverse("admin:memory_memory_change", args=[memory.pk]),

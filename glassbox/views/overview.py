@@ -1,10 +1,10 @@
 """Health, activity, latency, and what waits for a person."""
 
-from datetime import datetime
+import time
 from typing import Any
 
 import numpy as np
-from django.utils import timezone
+from numpy.typing import NDArray
 
 from glassbox.views.briefs import Json
 from glassbox.views.timeline import group_of, log_of
@@ -28,13 +28,15 @@ def overview(caller: Caller, request: Input) -> Json:
     health = stats(caller, WidePlace(all_users=True))
     spaces = Space.objects.filter(tenant_id=caller.tenant_id)
     latest = list(log_of(caller).values_list("position", "type", "created_at")[:EVENTS_COUNTED])
+    times = np.array([at.timestamp() for _, _, at in latest])
+    series = np.array([SERIES.get(group_of(kind), "other") for _, kind, _ in latest], str)
     pending = reviewable(caller).filter(status=Proposal.Status.PENDING)
     people = spaces.exclude(user_id="")
     return {
         "stats": health.model_dump(exclude={"uptime_seconds"}),
         "users": people.count(),
         "latest_user": people.order_by("-updated_at").values_list("user_id", flat=True).first(),
-        "activity": {name: _bars(latest, seconds) for name, seconds in SECONDS_PER_BAR.items()},
+        "activity": {name: _bars(times, series, step) for name, step in SECONDS_PER_BAR.items()},
         "counted_from": latest[-1][2] if len(latest) == EVENTS_COUNTED else None,
         "latency": _latency(caller, [position for position, kind, _ in latest if kind == "recall"]),
         "failed_jobs": Job.objects.filter(space__in=spaces, status=Job.Status.FAILED).count(),
@@ -42,12 +44,13 @@ def overview(caller: Caller, request: Input) -> Json:
     }
 
 
-def _bars(events: list[tuple[int, str, datetime]], seconds: int) -> Json:
-    first = int(timezone.now().timestamp() // seconds) - BARS + 1
-    counts = {name: [0] * BARS for name in (*SERIES.values(), "other")}
-    for _, event_type, at in events:
-        if 0 <= (bar := int(at.timestamp() // seconds) - first) < BARS:
-            counts[SERIES.get(group_of(event_type), "other")][bar] += 1
+def _bars(times: NDArray[np.float64], series: NDArray[np.str_], seconds: int) -> Json:
+    first = int(time.time() // seconds) - BARS + 1
+    edges = seconds * np.arange(first, first + BARS + 1)
+    counts = {
+        name: np.histogram(times[series == name], edges)[0].tolist()
+        for name in (*SERIES.values(), "other")
+    }
     return {"start": first * seconds, "seconds": seconds, "counts": counts}
 
 

@@ -9,7 +9,6 @@ from pydantic import Field
 from federation.models import Node
 from glassbox.views.briefs import Json, briefs
 from memory.access.caller import Caller, needs
-from memory.access.reach import readable_by
 from memory.inputs import Identifier, Input, Label
 from memory.live.feed import last_position
 from memory.models import Event, Memory, Right
@@ -69,10 +68,8 @@ def lines(caller: Caller, events: Sequence[Event]) -> list[Json]:
     if Right.FORENSIC not in caller.rights:
         events = [event for event in events if not event.type.startswith(FORENSIC_TYPES)]
     ids = {one for event in events for one in _memory_ids(event)[:MEMORIES_PER_LINE]}
-    # Found by id first: given both conditions, SQLite would read the tenant's every memory.
-    named = list(Memory.objects.with_public_ids(*ids).values_list("pk", flat=True))
-    readable = readable_by(caller, Memory.objects.filter(pk__in=named))
-    memories = {brief["id"]: brief for brief in briefs(readable, len(ids))}
+    named = Memory.objects.with_public_ids(*ids)
+    memories = {brief["id"]: brief for brief in briefs(caller, named, len(ids))}
     task_ids = {event.payload.get("task_id") for event in events} - {None}
     tasks = Node.objects.filter(tenant_id=caller.tenant_id, task_id__in=task_ids)
     titles = dict(tasks.values_list("task_id", "title"))

@@ -4,12 +4,12 @@ from typing import Any, get_args
 
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from memory.admin.base import TenantAdmin, caller_for, membership_of, readable
-from memory.dynamics.contradictions.resolving import ResolveRequest, resolve, still_open
+from memory.dynamics.contradictions.resolving import ResolveRequest, both_among, resolve, still_open
 from memory.dynamics.cycle import CycleRequest, decay
 from memory.dynamics.models import Contradiction, DecayCycle, RetentionPolicy
 from memory.errors import Refusal
@@ -43,8 +43,7 @@ class ContradictionAdmin(TenantAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Contradiction]:
         memories = readable(request.user, Memory.objects.all())
-        sides = [Exists(memories.filter(pk=OuterRef(side))) for side in ("new_id", "existing_id")]
-        return super().get_queryset(request).filter(*sides)
+        return super().get_queryset(request).filter(both_among(memories))
 
     def change_view(self, request: HttpRequest, object_id: str, *_: Any, **__: Any) -> HttpResponse:
         found = self.object_or_404(request, object_id)

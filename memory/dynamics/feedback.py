@@ -13,6 +13,7 @@ from memory.access.reach import readable_by
 from memory.dynamics.curve import Vitals, rescore, standing, time_constant
 from memory.dynamics.injections import read_injection
 from memory.dynamics.models import UsageReport, Use
+from memory.dynamics.reaching import among
 from memory.errors import NotFound
 from memory.evidence.records import OneMemory, find_named
 from memory.evidence.replies import records
@@ -58,7 +59,8 @@ def report_usage(caller: Caller, request: FeedbackRequest) -> UsageReported:
     own = Space.objects.filter(pk=injection.space_id).first()
     if injection.space_id and (own is None or user_id not in ("", own.user_id)):
         raise NotFound("Injection not found")
-    offered = readable_by(caller, Memory.objects.filter(pk__in=injection.memory_ids))
+    readable = among(readable_by(caller, Memory.objects.all()))
+    offered = Memory.objects.filter(readable, pk__in=injection.memory_ids)
     by_space = defaultdict(list)
     for pk, space_id in offered.values_list("pk", "space_id"):
         by_space[space_id].append(pk)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memory.access.caller import Caller
 from memory.access.reach import readable_by
@@ -48,6 +48,15 @@ def reached(caller: Caller, place: Place) -> QuerySet[Memory]:
 
 def current(caller: Caller, place: Place) -> QuerySet[Memory]:
     return reached(caller, place).filter(in_force())
+
+
+def among(memories: QuerySet[Memory], column: str = "pk") -> Exists:
+    """Whether a row's column names one of these memories.
+
+    It checks the rows that were found. Given a plain join and more than a few ids, SQLite would
+    start from the tenant and read its every memory.
+    """
+    return Exists(memories.filter(pk=OuterRef(column)))
 
 
 def _is_wide(place: Place) -> bool:

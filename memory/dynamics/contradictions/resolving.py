@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from memory.access.caller import Caller, needs
 from memory.access.reach import readable_by
 from memory.dynamics.contradictions.finding import close
 from memory.dynamics.models import Contradiction
-from memory.dynamics.reaching import WidePlace, reached, spaces_of
+from memory.dynamics.reaching import WidePlace, among, reached, spaces_of
 from memory.errors import Conflict, Forbidden, NotFound
 from memory.evidence.provenance import texts_in
 from memory.inputs import Identifier, Input
@@ -74,9 +74,12 @@ def resolve(caller: Caller, request: ResolveRequest) -> replies.Contradiction:
 
 
 def contradictions_in(caller: Caller, place: WidePlace) -> QuerySet[Contradiction]:
-    memories = reached(caller, place)
-    sides = [Exists(memories.filter(pk=OuterRef(side))) for side in ("new_id", "existing_id")]
-    return Contradiction.objects.filter(*sides, space__in=spaces_of(caller, place))
+    sides = both_among(reached(caller, place))
+    return Contradiction.objects.filter(sides, space__in=spaces_of(caller, place))
+
+
+def both_among(memories: QuerySet[Memory]) -> Q:
+    return Q(among(memories, "new_id"), among(memories, "existing_id"))
 
 
 def still_open(contradictions: QuerySet[Contradiction]) -> QuerySet[Contradiction]:
@@ -92,10 +95,9 @@ def lapsed() -> Q:
 def _find(caller: Caller, request: ResolveRequest) -> Contradiction:
     uid = parse_public_id(request.contradiction_id)
     named = Contradiction.objects.filter(uid__in=[uid] if uid else [])
-    if found := named.select_related("space", "new", "existing").first():
-        sides = Memory.objects.filter(pk__in=[found.new_id, found.existing_id])
-        if readable_by(caller, sides).count() == 2:
-            return found
+    readable = named.filter(both_among(readable_by(caller, Memory.objects.all())))
+    if found := readable.select_related("space", "new", "existing").first():
+        return found
     raise NotFound("Contradiction not found")
 
 

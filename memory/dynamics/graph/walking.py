@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Window
+from django.db.models import Count, F, Q, QuerySet, Window
 from django.db.models.functions import Left, RowNumber
 from pydantic import Field
 
@@ -12,7 +12,7 @@ from memory.access.caller import Caller, needs
 from memory.dynamics.graph.building import catch_up, without_ended
 from memory.dynamics.graph.entities import entity_key
 from memory.dynamics.models import Edge, Mention
-from memory.dynamics.reaching import Place, current, spaces_of
+from memory.dynamics.reaching import Place, among, current, spaces_of
 from memory.evidence.records import OneMemory, find_named
 from memory.inputs import Label
 from memory.models import Kind, Memory, Right
@@ -50,10 +50,16 @@ class Visible:
         spaces = spaces_of(caller, place)
         self.is_whole = catch_up(spaces, CATCH_UP_SECONDS)
         within = Q(space__in=list(spaces.values_list("pk", flat=True)))
-        seen = Exists(current(caller, place).filter(pk=OuterRef("memory_id")))
+        self._seen = among(current(caller, place), "memory_id")
         self._stored: QuerySet[Mention] = Mention.objects.filter(within)
-        self.mentions = self._stored.filter(seen)
-        self.edges: QuerySet[Edge] = Edge.objects.filter(within, seen)
+        self._edges: QuerySet[Edge] = Edge.objects.filter(within)
+        self.mentions = self._stored.filter(self._seen)
+
+    def edges(self, keys: Collection[str], *ends: str) -> QuerySet[Edge]:
+        """Those that have one of these entities at one of these ends: `source` or `target`."""
+        # Each end reads its own index alone, and then only as many are checked as are returned.
+        first, *others = (self._edges.filter(**{f"{end}__in": keys}).values("pk") for end in ends)
+        return Edge.objects.filter(self._seen, pk__in=first.union(*others, all=True))
 
     def latest_mentions(self, keys: Collection[str]) -> list[tuple[Any, ...]]:
         """Each starts with its place among its entity's mentions, and their count."""
@@ -115,9 +121,9 @@ def causal_chain(caller: Caller, request: WhyRequest) -> CausalChain:
     memory = find_named(caller, request)
     visible = Visible(caller, request.model_copy(update={"user_id": memory.space.user_id}))
     keys = set(memory.mentions.values_list("key", flat=True))
-    causal = visible.edges.filter(type__in=CAUSAL).exclude(memory=memory)
-    causes = _follow(causal, keys, "target", "source")[::-1]
-    chain = [*causes, memory.public_id, *_follow(causal, keys, "source", "target")]
+    causal = Q(type__in=CAUSAL) & ~Q(memory=memory)
+    causes = _follow(visible, causal, keys, "target", "source")[::-1]
+    chain = [*causes, memory.public_id, *_follow(visible, causal, keys, "source", "target")]
     return CausalChain(memory_id=memory.public_id, chain=list(dict.fromkeys(chain)))
 
 
@@ -128,7 +134,7 @@ def _walk(visible: Visible, paths: Paths, request: GraphRequest, reply: Graph) -
     columns = ("pk", "source", "target", "type", "confidence", "memory_id")
     for _ in range(request.hops):
         room = 3 * request.limit - len(edges)
-        touching = visible.edges.filter(Q(source__in=frontier) | Q(target__in=frontier))
+        touching = visible.edges(frontier, "source", "target")
         fresh = touching.exclude(pk__in=edges).order_by("-pk")
         found = fresh.values_list(*columns, "memory__kind", "memory__uid", named=True)[: room + 1]
         reply.truncated |= len(found) > room
@@ -140,7 +146,7 @@ def _walk(visible: Visible, paths: Paths, request: GraphRequest, reply: Graph) -
                 continue
             paths.setdefault(far, [*paths[near], far])
             edges[edge.pk] = edge
-        if not (frontier := paths.keys() - known):
+        if len(found) > room or not (frontier := paths.keys() - known):
             break
     return list(edges.values())
 
@@ -181,11 +187,11 @@ def _memories(ids: list[int]) -> list[GraphMemory]:
     return [found[pk] for pk in ids if pk in found]
 
 
-def _follow(edges: QuerySet[Edge], keys: set[str], near: str, far: str) -> list[str]:
+def _follow(visible: Visible, which: Q, keys: set[str], near: str, far: str) -> list[str]:
     """The memories on edges that lead on from these entities, the nearest first."""
     memory_ids, seen = list[str](), set(keys)
     while keys and len(memory_ids) < LONGEST_CHAIN:
-        onward = edges.filter(**{f"{near}__in": keys}).order_by("pk")
+        onward = visible.edges(keys, near).filter(which).order_by("pk")
         found = onward.values_list(far, "memory__kind", "memory__uid")
         found = found[: LONGEST_CHAIN - len(memory_ids)]
         memory_ids += [public_id(kind, uid) for _, kind, uid in found]

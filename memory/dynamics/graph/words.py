@@ -22,7 +22,8 @@ SERVICES = _words("""API AWS CDN CI CRM DNS EC2 ECS EKS ETL GCP GCS GKE HTTP HTT
     MCP NATS RDS REST S3 SAML SDK SES SMTP SNS SQL SQS SSH SSO TLS VPC VPN""")
 
 # Capitalised, but no name.
-ORDINARY = STOP_WORDS | _words("""monday tuesday wednesday thursday friday saturday sunday january
+ORDINARY = STOP_WORDS | _words("""monday tuesday wednesday thursday friday saturday sunday mondays
+    tuesdays wednesdays thursdays fridays saturdays sundays january
     february march april may june july august september october november december today tomorrow
     yesterday tonight hey hi hello dear thanks thank please sorry wow oh ah ok okay yes yeah yep yup
     nope sure well good great nice cool awesome happy congrats bye haha lol omg god mom mum dad

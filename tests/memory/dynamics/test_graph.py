@@ -26,6 +26,7 @@ def names(reply):
             "db.pool.size:configuration MAX_DB_SIZE:configuration",
         ),
         ("See /etc/conf.yml and src/main.py.", "/etc/conf.yml:resource src/main.py:resource"),
+        ("She climbs on Thursdays with Noor.", "Noor:person"),
         ("We moved on to Python 3.12.", "Python 3.12:technology"),
         ("I met Rosa Díaz in New York on Monday.", "Rosa Díaz:person New York:place"),
         (

@@ -4,7 +4,8 @@ import { shorten, words } from "./format.js";
 
 const LABEL_PIXELS = 11.5;
 const MARGIN = 48;
-const SETTLING_TICKS = 160;
+const SETTLING_TICKS = 90;
+const COOLING = 0.04; // a tick, so that little movement is left after those
 const SHAPES = {
   hot: (r) => `M0,${-1.3 * r}L${1.3 * r},0 0,${1.3 * r} ${-1.3 * r},0Z`,
   cold: (r) => `M${-0.9 * r},${-0.9 * r}h${1.8 * r}v${1.8 * r}h${-1.8 * r}Z`,
@@ -29,6 +30,7 @@ export class Drawing {
     this.frame.call(this.zoom.filter((event) => canZoom && !event.button));
     this.simulation = d3
       .forceSimulation()
+      .alphaDecay(COOLING)
       .force("link", d3.forceLink().id(({ id }) => id).distance(({ type }) => (type ? 85 : 36)))
       .force("charge", d3.forceManyBody().strength(({ memory }) => (memory ? -55 : -190)))
       .force("collide", d3.forceCollide(({ memory, radius }) => radius + (memory ? 3 : 13)))

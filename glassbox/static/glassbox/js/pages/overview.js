@@ -115,6 +115,11 @@ function followGraph(user) {
   byId("explore").href = linkTo("graph", { user });
   watch("graph", { user_id: user, limit: GRAPH_LIMIT }, (arrived) => {
     graph = arrived;
+    // The figures of a large tenant take longer, and meanwhile the graph can be laid out.
+    if (!byId("loading").hidden && graph?.memories.length) {
+      byId("loading").hidden = true;
+      byId("board").hidden = false;
+    }
     showGraph();
   });
 }
