@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from weakref import WeakKeyDictionary
 
 from django.db.models import F, Q
 
@@ -10,13 +11,23 @@ from beliefs.timeline import audience
 from memory.access.caller import Caller
 from memory.models import Conversation, Kind, Link, Memory, Quote
 from memory.models.record import parse_public_id
-from memory.quoting import Span, sentences_backing, sentences_stating, sentences_touching
+from memory.quoting import (
+    Sentence,
+    Span,
+    read_sentences,
+    sentences_backing,
+    sentences_stating,
+    sentences_touching,
+)
 from memory.recall.filters import Filters
 from memory.recall.search import Search, find_spaces
 from memory.writing.store import Change
 
 MOST_RESTATEMENTS = 50
 ASKS_TO_FORGET = re.compile(r"\b(?:forget|delete|erase|remove|remember)\b", re.IGNORECASE)
+
+# A long message gives many beliefs in one change, and is read once for them all.
+_read = WeakKeyDictionary[Change, dict[int, list[Sentence]]]()
 
 
 def named_messages(space_id: int, ids: Sequence[str], session_id: str) -> list[Memory]:
@@ -56,7 +67,10 @@ def rest_on(change: Change, belief: Memory, messages: Sequence[Memory]) -> None:
     _quote(
         change,
         belief,
-        ((said, sentences_backing(belief.content, said.content, said.name)) for said in messages),
+        (
+            (said, sentences_backing(belief.content, _sentences(change, said), said.name))
+            for said in messages
+        ),
     )
 
 
@@ -72,7 +86,8 @@ def quote_restatements(
         said_before = Q(valid_from__lt=belief.valid_to)
         messages = messages.filter(said_before | Q(valid_from=F("created_at")))
     found = [
-        (said, sentences_stating(belief.content, said.content, said.name)) for said in messages
+        (said, sentences_stating(belief.content, _sentences(change, said), said.name))
+        for said in messages
     ]
     found = [(said, spans) for said, spans in found if spans]
     if as_sources:
@@ -83,7 +98,7 @@ def quote_restatements(
 def quote_requests_to_forget(change: Change, belief: Memory, messages: Sequence[Memory]) -> None:
     """Asking to forget a thing usually repeats it."""
     for said in messages:
-        spans = sentences_touching(belief.content, said.content)
+        spans = sentences_touching(belief.content, _sentences(change, said))
         asking = [span for span in spans if ASKS_TO_FORGET.search(said.content, *span)]
         _quote(change, belief, [(said, asking)])
 
@@ -96,6 +111,13 @@ def pass_on(change: Change, old: Sequence[Memory], new: Memory) -> None:
     passed = [(one.message, [(one.start, one.end)]) for one in quotes.select_related("message")]
     quotes.delete()
     _quote(change, new, passed)
+
+
+def _sentences(change: Change, message: Memory) -> list[Sentence]:
+    by_message = _read.setdefault(change, {})
+    if message.pk not in by_message:
+        by_message[message.pk] = read_sentences(message.content)
+    return by_message[message.pk]
 
 
 def _link(belief: Memory, messages: Sequence[Memory]) -> None:

@@ -1,6 +1,7 @@
 """Finds the sentences of a message that state a claim."""
 
 import re
+from typing import NamedTuple
 
 from memory.ranking import sentence_spans
 from memory.ranking.terms import keywords, split_words, stem
@@ -21,28 +22,37 @@ def terms(text: str) -> set[str]:
     return {stem(keyword) for word in split_words(text) for keyword in keywords(word)}
 
 
-def sentences_touching(claim: str, text: str) -> list[Span]:
+class Sentence(NamedTuple):
+    span: Span
+    text: str
+    terms: set[str]
+
+
+def read_sentences(text: str) -> list[Sentence]:
+    """This is the slow part, so do it once for all the claims that are looked for in a text."""
+    return [Sentence((a, b), text[a:b], terms(text[a:b])) for a, b in sentence_spans(text)]
+
+
+def sentences_touching(claim: str, sentences: list[Sentence]) -> list[Span]:
     """Every sentence that shares a word with the claim. Erasure would rather cut too much."""
     wanted = _claimed(claim, "")
-    return [(start, end) for start, end in sentence_spans(text) if wanted & terms(text[start:end])]
+    return [span for span, _, said in sentences if wanted & said]
 
 
-def sentences_backing(claim: str, text: str, speaker: str) -> list[Span]:
+def sentences_backing(claim: str, sentences: list[Sentence], speaker: str) -> list[Span]:
     """The sentences that a claim rests on, in a message known to be its source."""
     wanted, specific = _claimed(claim, speaker), _specific(claim, speaker)
-    shared = {span: wanted & terms(text[slice(*span)]) for span in sentence_spans(text)}
+    shared = {span: wanted & said for span, _, said in sentences}
     most = max(map(len, shared.values()), default=0)
     # With no word in common, as in a translation, the whole message backs it.
     return [span for span, words in shared.items() if len(words) == most or words & specific]
 
 
-def sentences_stating(claim: str, text: str, speaker: str) -> list[Span]:
+def sentences_stating(claim: str, sentences: list[Sentence], speaker: str) -> list[Span]:
     """The sentences that plainly say what the claim says, in a message that may be unrelated."""
     wanted, specific = _claimed(claim, speaker), _specific(claim, speaker)
     found = []
-    for start, end in sentence_spans(text):
-        sentence = text[start:end]
-        said = terms(sentence)
+    for span, sentence, said in sentences:
         if (
             wanted
             and len(wanted & said) >= PLAIN_SHARE * len(wanted)
@@ -52,7 +62,7 @@ def sentences_stating(claim: str, text: str, speaker: str) -> list[Span]:
             and bool(NEGATION.search(sentence)) == bool(NEGATION.search(claim))
             and not _is_about_another(sentence, claim, wanted)
         ):
-            found.append((start, end))
+            found.append(span)
     return found
 
 

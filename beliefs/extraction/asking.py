@@ -16,7 +16,7 @@ from beliefs.steps import IDS, Author
 from memory.inputs import is_bare_date
 from memory.llm.client import Llm, render_prompt
 from memory.models import Kind, Memory, Scope, Trust
-from memory.quoting import sentences_stating, terms
+from memory.quoting import read_sentences, sentences_stating, terms
 from memory.ranking import split_passages
 from memory.recall.entries import Entry
 from memory.recall.filters import Filters
@@ -128,12 +128,16 @@ class Question:
         if named or op.op == "MERGE":
             return named
         # The model named none, so take those that say it, or else those that come closest.
-        said = [message for message in messages if message.role == "user"]
+        said = {one.message: one.text for one in self.batch if one.message.role == "user"}
         claim = op.content or op.reason
-        if stating := [one for one in said if sentences_stating(claim, one.content, one.name)]:
-            return stating
-        shared = [len(terms(claim) & terms(message.content)) for message in said]
-        return [one for one, count in zip(said, shared, strict=True) if count == max(shared)]
+        stating = [
+            message
+            for message, text in said.items()
+            if sentences_stating(claim, read_sentences(text), message.name)
+        ]
+        shared = {message: len(terms(claim) & terms(text)) for message, text in said.items()}
+        most = max(shared.values(), default=0)
+        return stating or [message for message in said if shared[message] == most]
 
 
 def _turn(number: int, stretch: Stretch) -> dict[str, str]:

@@ -6,7 +6,7 @@ from memory.batches import in_batches
 from memory.erasure.registry import Erasure
 from memory.jobs.queue import enqueue_once
 from memory.models import Kind, Link, Memory, Quote
-from memory.quoting import Span, sentences_touching
+from memory.quoting import Span, read_sentences, sentences_touching
 from memory.writing.tombstones import bury
 
 GAP = "[erased]"
@@ -14,15 +14,19 @@ GAP = "[erased]"
 
 def cut_from_sources(erasure: Erasure) -> None:
     spans: dict[Memory, set[Span]] = defaultdict(set)
+    claimed: dict[Memory, list[str]] = defaultdict(list)
     for batch in in_batches(erasure.named):
         for claim in Memory.objects.filter(pk__in=batch).exclude(kind=Kind.MESSAGE):
             wordings = Memory.objects.filter(uid=claim.uid).values_list("content", flat=True)
-            for quote in Quote.objects.filter(claim__uid=claim.uid).select_related("message"):
+            quotes = Quote.objects.filter(claim__uid=claim.uid).prefetch_related("message")
+            for quote in quotes:
                 spans[quote.message].add((quote.start, quote.end))
             for source in Memory.objects.filter(
                 kind=Kind.MESSAGE, backlinks__origin=claim, backlinks__type=Link.Type.DERIVED_FROM
             ):
-                spans[source].update(sentences_touching(" ".join(wordings), source.content))
+                claimed[source] += wordings
+    for source, claims in claimed.items():
+        spans[source].update(sentences_touching(" ".join(claims), read_sentences(source.content)))
 
     for message, found in spans.items():
         if message.pk not in erasure.doomed:

@@ -3,7 +3,7 @@
 import pytest
 from django.utils import timezone
 
-from memory.quoting import sentences_stating
+from memory.quoting import read_sentences, sentences_stating
 
 SAID = "I play oboe. I live in Porto. My cat is called Bean."
 
@@ -88,4 +88,4 @@ def test_a_hidden_sentence_stays_hidden_when_its_message_is_edited(api, beliefs)
     ],
 )
 def test_what_plainly_states_a_claim(claim, text, states_it):
-    assert bool(sentences_stating(claim, text, "Ines")) == states_it
+    assert bool(sentences_stating(claim, read_sentences(text), "Ines")) == states_it
