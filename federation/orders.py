@@ -4,6 +4,7 @@ import hashlib
 from datetime import timedelta
 from typing import Annotated, Any, Literal
 
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 from pydantic import Field
 
@@ -18,13 +19,14 @@ from federation.ledger.envelopes import (
     own_entry,
 )
 from federation.ledger.record import record
+from federation.ledger.views import WINDOW
 from federation.models import Entry, Gateway, Swarm
 from federation.swarm import ensure_spaces, locked_swarm, swarm_needs
 from memory.access.caller import Caller
 from memory.errors import Conflict, InvalidInput, Unavailable
 from memory.inputs import Identifier, Input, Label, Moment
 from memory.models import Right
-from memplane.types.swarm import Dispatched, Orders
+from memplane.types.swarm import ENDS_DISPATCH, Dispatched, Orders
 
 DISPATCH = "dispatch"
 ORDERS = ("system_halt", "system_override", DISPATCH)
@@ -69,7 +71,7 @@ class Dispatch(Input):
 class OrdersRequest(Input):
     gateway_id: GatewayId
     after: int | None = Field(None, ge=0, lt=2**63)
-    """The cursor of the last reply. Without it, orders start from now."""
+    """The cursor of the last reply. Without it, the dispatches that still wait for a gateway."""
 
 
 @swarm_needs(Right.WRITE)
@@ -92,14 +94,16 @@ def orders(caller: Caller, request: OrdersRequest) -> Orders:
     names: dict[str, Any] = {"tenant_id": caller.tenant_id, "gateway_id": request.gateway_id}
     gateway = Gateway.objects.filter(**names).first() or Gateway(**names)
     cursor = Swarm.objects.filter(pk=caller.tenant_id).values_list("length", flat=True).first() or 0
+    ledger = Entry.objects.filter(tenant_id=caller.tenant_id).order_by("sequence")
     entries: list[Entry] = []
-    if request.after is not None and request.after < cursor:
-        since = Entry.objects.filter(
-            tenant_id=caller.tenant_id, sequence__range=(request.after + 1, cursor)
-        )
-        entries = list(since.filter(event_type__in=ORDERS).order_by("sequence")[:MOST_ORDERS])
+    if request.after is None:
+        entries = list(_still_waiting(ledger, cursor))
+    elif request.after < cursor:
+        since = ledger.filter(sequence__range=(request.after + 1, cursor))
+        entries = list(since.filter(event_type__in=ORDERS)[:MOST_ORDERS])
+        cursor = entries[-1].sequence if len(entries) == MOST_ORDERS else cursor
     return Orders(
-        cursor=entries[-1].sequence if len(entries) == MOST_ORDERS else cursor,
+        cursor=cursor,
         stop=gateway.status == Gateway.Status.DEAD,
         events=[envelope_of(entry) for entry in entries if _is_for(entry, gateway)],
     )
@@ -112,6 +116,15 @@ def live_dispatch(entry: Entry) -> Dispatch | None:
     except ValueError:
         return None
     return None if found.has_expired else found
+
+
+def _still_waiting(ledger: QuerySet[Entry], cursor: int) -> QuerySet[Entry]:
+    """Of the latest events, the dispatches that no gateway has taken and no halt has dropped."""
+    recent = ledger.filter(sequence__range=(cursor - WINDOW, cursor))
+    halt = recent.filter(event_type="system_halt").values_list("sequence", flat=True).last() or 0
+    later = ledger.filter(task_id=OuterRef("task_id"), sequence__gt=OuterRef("sequence"))
+    is_taken = Exists(later.filter(event_type__in=ENDS_DISPATCH))
+    return recent.filter(~is_taken, event_type=DISPATCH, sequence__gt=halt)
 
 
 def _is_for(entry: Entry, gateway: Gateway) -> bool:

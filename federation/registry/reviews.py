@@ -32,6 +32,7 @@ AFTER_DECISION = {
 }
 EVENT_OF_STATUS = {
     "pending": "lease_expired",
+    "blocked": "lease_expired",
     "claimed": "task_claimed",
     "in_progress": "task_claimed",
     "done": "task_completed",
@@ -82,18 +83,13 @@ def update_task(caller: Caller, request: TaskChange) -> replies.Task:
         fields[name] = Redactor().json(fields[name])
 
     def apply(task: Task) -> Entry | None:
-        was = task.status
-        is_held = was == "blocked" and task.review_status in ("needs_input", "blocked")
-        is_lifted = is_held and request.status not in (None, was)
+        before = _in_dag(task)
+        is_held = task.status == "blocked" and task.review_status in ("needs_input", "blocked")
+        is_lifted = is_held and request.status not in (None, task.status)
         if is_lifted or fields.keys() & {"review_status", "reviewer_id"}:
             caller.require(Right.REVIEW)
         _set(task, **fields)
-        event_type = EVENT_OF_STATUS.get(task.status)
-        if event_type in (None, EVENT_OF_STATUS.get(was, "lease_expired")):
-            return None
-        if event_type == "task_completed":
-            return _completed(task)
-        return task_entry(str(event_type), task, gateway_id=task.owner_id or None)
+        return _moved(task, before)
 
     return reply_of(_change(caller, request.task_id, apply))
 
@@ -164,17 +160,28 @@ def _change(caller: Caller, task_id: str, apply: Callable[[Task], Entry | None])
 
 
 def _decide(task: Task, reviewer_id: str, decision: str, notes: str) -> Entry | None:
-    was_done, now = task.status == "done", timezone.now()
+    before, now = _in_dag(task), timezone.now()
     line = f"[{now:%Y-%m-%d %H:%M} UTC] {reviewer_id}, {decision}: {notes}"
     _set(task, reviewer_id=reviewer_id, reviewed_at=now, **AFTER_DECISION[decision])
     task.review_notes = f"{task.review_notes}\n{line}".lstrip()
     if AFTER_DECISION[decision] is REWORK:
         return _sent_back(task, notes)
-    return _completed(task, notes) if decision == "approve" and not was_done else None
+    return _moved(task, before, notes)
 
 
-def _completed(task: Task, notes: str = "") -> Entry:
-    return task_entry("task_completed", task, evidence=(task.evidence or notes)[:LONGEST_QUOTE])
+def _in_dag(task: Task) -> tuple[str, str]:
+    """The event that gives the DAG this task's state, and who works on it."""
+    event_type = EVENT_OF_STATUS[task.status]
+    return event_type, task.owner_id if event_type == "task_claimed" else ""
+
+
+def _moved(task: Task, before: tuple[str, str], notes: str = "") -> Entry | None:
+    event_type, _ = after = _in_dag(task)
+    if after == before:
+        return None
+    if event_type == "task_completed":
+        return task_entry(event_type, task, evidence=(task.evidence or notes)[:LONGEST_QUOTE])
+    return task_entry(event_type, task, gateway_id=task.owner_id or None)
 
 
 def _sent_back(task: Task, reason: str) -> Entry:

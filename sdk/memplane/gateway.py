@@ -27,8 +27,8 @@ from pydantic_core import to_jsonable_python
 
 from memplane.client import Client
 from memplane.errors import Conflict, MemplaneError, Unauthorized, Unavailable
-from memplane.signing import envelope_signature
-from memplane.types.swarm import GatewayState, Trajectory
+from memplane.signing import envelope_signature, public_key_of
+from memplane.types.swarm import ENDS_DISPATCH, GatewayState, Trajectory
 from memplane.version import __version__
 
 logger = logging.getLogger(__name__)
@@ -37,7 +37,6 @@ ORDERS_SECONDS = 0.4
 RENEW_SECONDS = 3
 LANE_SECONDS = 10
 RESUME = "resume_task"
-CLOSING = ("task_claimed", "task_completed", "task_cancelled")
 
 
 class Stopped(BaseException):
@@ -126,6 +125,8 @@ class Gateway:
         self.capabilities = list(capabilities)
         self.client = client or Client(timeout=LANE_SECONDS)
         self.signing_key = signing_key or os.environ.get("GATEWAY_SIGNING_KEY")
+        if self.signing_key:
+            public_key_of(self.signing_key)  # A bad key fails now, not at the first task.
         self.task: Task | None = None
         self.leaving = threading.Event()
         self._waiting: queue.SimpleQueue[tuple[str, str | None, int]] = queue.SimpleQueue()
@@ -143,15 +144,15 @@ class Gateway:
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, lambda *_: self.leave("The gateway is shutting down."))
-        self._cursor = self.client.orders(self.id).cursor
         # Restarted before the Warden noticed, it takes its own task up again.
         unfinished = self._announce("online").task_id
+        if task_id := unfinished or os.environ.get("TASK_ID"):
+            self._waiting.put((task_id, None, self._halts))
+        self._take_orders()
         self._heartbeat()
         self._repeat(self._take_orders, ORDERS_SECONDS)
         self._repeat(self._heartbeat, _setting("HEARTBEAT_INTERVAL_S", 5))
         self._repeat(self._renew, RENEW_SECONDS)
-        if task_id := unfinished or os.environ.get("TASK_ID"):
-            self._waiting.put((task_id, None, self._halts))
         while not self.leaving.is_set():
             with suppress(queue.Empty):
                 self._take(work, *self._waiting.get(timeout=0.1))
@@ -237,22 +238,19 @@ class Gateway:
     def _work(self, work: Work, task: Task) -> None:
         try:
             done = self.envelope("task_completed", task.id, work(task) or {})
+            task.commit(events=[done], release=True)
         except Exception as error:
             logger.exception("%s failed at %s.", self.id, task.id)
             reason = f"{type(error).__name__}: {error}"[:10_000]
             self.client.fail_task(self.id, task.id, task.tokens, reason)
-        else:
-            task.commit(events=[done], release=True)
 
     def _give_back(self, task: Task) -> None:
         """Waits for a server that is away, or the task would show as executing for ever."""
         while True:
             try:
+                self._save_state(task)
                 with suppress(Conflict):
-                    saved = task.state if task.tokens and task.state else None
-                    self.client.commit_task(
-                        self.id, task.id, task.tokens, checkpoint=saved, release=True
-                    )
+                    self.client.release_lanes(self.id, task.tokens)
                 found = self.client.trajectory(task.id)
                 if (found.status, found.assigned_gateway) == ("executing", self.id):
                     why = {"reason": task.stop_reason}
@@ -262,6 +260,15 @@ class Gateway:
                 if not isinstance(error, Unavailable) or self.leaving.wait(1):
                     return
 
+    def _save_state(self, task: Task) -> None:
+        try:
+            if task.tokens and task.state:
+                self.client.commit_task(self.id, task.id, task.tokens, checkpoint=task.state)
+        except Unavailable:
+            raise
+        except Exception as error:
+            logger.warning("The last state of %s was not saved: %s", task.id, error)
+
     def _repeat(self, step: Callable[[], None], seconds: float) -> None:
         def repeat() -> None:
             while not self._gone.wait(seconds):
@@ -269,8 +276,8 @@ class Gateway:
                     step()
                 except Unauthorized as error:
                     self.leave(str(error))
-                except MemplaneError as error:
-                    logger.warning("%s: %s", self.id, error)
+                except Exception as error:  # Without this thread it would not hear a halt.
+                    logger.warning("%s: %r", self.id, error)
 
         threading.Thread(target=repeat, daemon=True).start()
 
@@ -282,9 +289,12 @@ class Gateway:
         # One at a time, so that an earlier report cannot arrive after a later one.
         with self._reporting:
             task = self.task
-            working = {"task_id": task.id, "progress_pct": task.progress_pct} if task else {}
-            if task or not self.leaving.is_set():
-                self.client.heartbeat(self.id, **working)
+            if task:
+                # A heartbeat that is refused would get a healthy gateway declared dead.
+                progress = max(0, min(task.progress_pct, 100))
+                self.client.heartbeat(self.id, task_id=task.id, progress_pct=progress)
+            elif not self.leaving.is_set():
+                self.client.heartbeat(self.id)
         limit = _setting("GATEWAY_MEMORY_MB", psutil.virtual_memory().total / 2**20) * 2**20
         if psutil.Process().memory_info().rss > limit * _setting("MEMORY_THRESHOLD_PCT", 80) / 100:
             self.leave("The gateway is past MEMORY_THRESHOLD_PCT.")
@@ -309,7 +319,7 @@ class Gateway:
             elif event.event_type == "system_override":
                 if task and task.id == event.task_id:
                     task.corrections.append(said.get("correction", ""))
-            elif said["target_gateway_id"] or not self._is_standby:
+            elif said.get("target_gateway_id") or not self._is_standby:
                 self._is_standby = False
                 self._waiting.put((event.task_id, event.event_id, self._halts))
 
@@ -328,7 +338,7 @@ def _is_open(found: Trajectory, dispatch_id: str | None, gateway_id: str) -> boo
         is_own = (found.status, found.assigned_gateway) == ("executing", gateway_id)
         return is_own or found.status == "pending"
     since = takewhile(lambda event: event.event_id != dispatch_id, reversed(found.events))
-    return not any(event.event_type in CLOSING for event in since)
+    return not any(event.event_type in ENDS_DISPATCH for event in since)
 
 
 def _setting(name: str, default: float) -> float:

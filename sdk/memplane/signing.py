@@ -34,4 +34,7 @@ def _canonical(fields: Mapping[str, Any]) -> bytes:
 def _private_key(text: str) -> Any:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-    return Ed25519PrivateKey.from_private_bytes(bytes.fromhex(text))
+    try:
+        return Ed25519PrivateKey.from_private_bytes(bytes.fromhex(text))
+    except ValueError:
+        raise ValueError("A signing key must be 32 bytes in hex.") from None

@@ -6,7 +6,7 @@ import pytest
 from memplane import Client
 from memplane.gateway import Gateway
 from memplane.signing import public_key_of
-from tests.federation.helpers import events_of, new_id, status_of
+from tests.federation.helpers import event, events_of, new_id, post, status_of
 from tests.federation.worker import count
 from tests.support.processes import eventually
 
@@ -62,6 +62,39 @@ def test_each_task_is_done_once_and_a_halt_stops_every_gateway(client, api):
         "ValueError: No such page"
     ]
     assert {one.status for one in client.gateways()} == {"offline"}
+
+
+def test_a_new_gateway_takes_what_waits_and_outlives_bad_work(client, api):
+    def work(task):
+        task.progress_pct = 101
+        task.gateway._heartbeat()
+        if task.payload.get("keeps"):
+            task.state["file"] = object()
+            task.stop("Enough")
+            task.check()
+        return task.payload.get("returns")
+
+    dropped = hand_out(client, new_id())
+    client.halt(dropped, "Enough")
+    elsewhere = hand_out(client, new_id(), capabilities=["paint"])
+    refused = hand_out(client, new_id(), payload={"returns": ["not", "an", "object"]})
+    unsaved = hand_out(client, new_id(), payload={"keeps": True})
+    bare = new_id()
+    sent = {"root_task_id": bare, "source_gateway_id": "lead", "idempotency_key": bare}
+    post(api, event("dispatch", bare, kind="count", **sent))
+
+    with serving(client, work, "alpha"):
+        eventually(lambda: status_of(api, bare) == "completed")
+
+    assert [status_of(api, one) for one in (dropped, elsewhere, unsaved)] == ["pending"] * 3
+    assert [one["task_id"] for one in events_of(api, "task_claimed")] == [refused, unsaved, bare]
+    assert "payload" in events_of(api, "task_failed")[0]["payload"]["reason"]
+    assert (client.orders("alpha").events, client.lanes()) == ([], [])
+
+
+def test_a_bad_signing_key_is_refused_at_once():
+    with pytest.raises(ValueError, match="32 bytes in hex"):
+        Gateway("alpha", client=object(), signing_key="abc")
 
 
 def test_a_gateway_short_of_memory_gives_its_task_back(client, api, monkeypatch):

@@ -43,6 +43,21 @@ def test_risk_above_80_blocks_a_task_until_a_reviewer_lifts_it(api, make_api):
     assert patch(api, risky, status="pending").json()["status"] == "pending"
 
 
+def test_the_dag_follows_a_block_and_a_new_owner(api):
+    task = create(api, owner_id="alpha")
+
+    def drawn():
+        found = api.get(f"/api/trajectory/{task['id']}")
+        return found["status"], found["assigned_gateway"]
+
+    for block in (lambda: patch(api, task, status="blocked"), lambda: review(api, task, "block")):
+        patch(api, task, status="in_progress", owner_id="alpha")
+        patch(api, task, owner_id="beta")
+        assert drawn() == ("executing", "beta")
+        block()
+        assert drawn() == ("pending", None)
+
+
 def test_tasks_list_by_priority_then_risk_then_newest(api):
     for name, priority, risk in [
         ("d", "P2", 70),

@@ -11,6 +11,9 @@ ReviewStatus = Literal["pending_review", "passed", "needs_input", "blocked", "co
 RefineStatus = Literal["pending", "approved", "rejected", "needs_revision"]
 Decision = Literal["approve", "needs_info", "rework", "block"]
 
+# After one of these, a task's earlier dispatches no longer wait for a gateway.
+ENDS_DISPATCH = ("task_claimed", "task_completed", "task_cancelled")
+
 
 class Task(Reply):
     id: str
