@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import logging
 import os
 import platform
 import socket
@@ -68,6 +69,8 @@ def serve(host: str, port: int) -> None:
         verbosity=0,
     )
     server.run()
+    # A job that arrives as Python exits finds no thread. It is a row, and runs on the next start.
+    logging.getLogger("celery.worker").disabled = True
     if server.abort_start:
         raise click.ClickException(f"Cannot listen on {host}:{port}.")
 
