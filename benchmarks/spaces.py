@@ -74,7 +74,7 @@ class Space:
 
     def query(self, text: str) -> Query:
         query = parse_query(self._cipher(text), self._now, self.corpus)
-        query.vector = self._vector(query.embedding_input)
+        query.embedding = self._vector(query.embedding_input)
         return query
 
     def visible(self, question: Question) -> Mask:

@@ -50,6 +50,7 @@ class Admission:
 
     def __init__(self, threads: int, places: int) -> None:
         self.places = places
+        self.running = 0
         self.tenant_widths = {True: threads * 3 // 4, False: threads // 2}
         busy = "The server is busy (MEMPLANE_THREADS). Nothing was done; try again."
         self.server = {
@@ -69,7 +70,9 @@ class Admission:
         except BaseException:
             own.running.release()
             raise
+        self.running += 1
 
     def leave(self, tenant_id: int, is_recall: bool) -> None:
+        self.running -= 1
         self.server[is_recall].running.release()
         self.tenants[tenant_id, is_recall].running.release()

@@ -28,6 +28,7 @@ from config.admission import Admission
 from config.logs import request_id
 from memory.access.caller import Caller
 from memory.errors import Refusal
+from memory.recall.head_start import LARGEST_BODY, HeadStart, head_start, start_ahead
 
 logger = logging.getLogger("memplane.requests")
 
@@ -36,8 +37,9 @@ Send = Callable[[Message], Awaitable[None]]
 Reply = tuple[int, list[tuple[bytes, bytes]], bytes]
 
 LIVENESS_PATH = "/health/live"
+RECALL_PATH = "/v1/recall"
 KEY_HEADERS = (b"x-api-key", b"x-memu-key", b"authorization")
-KEYS_REMEMBERED = 100_000
+KEYS_REMEMBERED = 20_000
 UNKNOWN = 0  # Pages, wrong keys and a key's first request share this tenant's lanes.
 USABLE_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 
@@ -63,8 +65,9 @@ class Gateway:
         self.pages = PageHandler()
         self.admission = Admission(settings.REQUEST_THREADS, settings.MAX_WAITING)
         self.recall_paths = frozenset(settings.RECALL_PATHS)
-        # Learnt from earlier requests. It only picks a lane: every request is still authenticated.
-        self.tenant_of_key: dict[int, int] = {}
+        # Learnt from earlier requests. They only pick a lane and a head start: every request is
+        # still authenticated.
+        self.callers: dict[int, Caller] = {}
         self.logs_requests = settings.LOG_REQUESTS
         self.id_prefix, self.numbers = secrets.token_hex(4), itertools.count(1)
 
@@ -88,7 +91,8 @@ class Gateway:
         for name, value in scope["headers"]:
             if name in KEY_HEADERS:
                 key = hash((key, value))
-        tenant_id = self.tenant_of_key.get(key, UNKNOWN)
+        known = self.callers.get(key)
+        tenant_id = known.tenant_id if known else UNKNOWN
         is_recall = scope["path"] in self.recall_paths
         try:
             await self.admission.enter(tenant_id, is_recall, body.tell())
@@ -98,8 +102,13 @@ class Gateway:
             await send_reply(send, json_reply(refusal.status, detail=str(refusal)))
             return
 
+        # With other requests running there is no spare core, and a second thread only costs.
+        is_alone = self.admission.running == 1
+        ahead = None
+        if known and is_alone and scope["path"] == RECALL_PATH and body.tell() <= LARGEST_BODY:
+            ahead = start_ahead(known, body.getvalue())
         loop = asyncio.get_running_loop()
-        work = self.threads.submit(self.respond, scope, body, key)
+        work = self.threads.submit(self.respond, scope, body, key, ahead)
         try:
             reply = await asyncio.wrap_future(work, loop=loop)
         finally:
@@ -111,8 +120,9 @@ class Gateway:
                 work.add_done_callback(lambda _: loop.call_soon_threadsafe(leave))
         await send_reply(send, reply)
 
-    def respond(self, scope: Message, body: io.BytesIO, key: int) -> Reply:
+    def respond(self, scope: Message, body: io.BytesIO, key: int, ahead: HeadStart | None) -> Reply:
         started = time.perf_counter()
+        head_start.set(ahead)
         signals.request_started.send(sender=type(self), scope=scope)
         body.seek(0)
         request = ASGIRequest(scope, body)
@@ -123,10 +133,10 @@ class Gateway:
         response = handler.get_response(request)
         try:
             caller = getattr(request, "auth", None)
-            if key not in self.tenant_of_key and key and isinstance(caller, Caller):
-                if len(self.tenant_of_key) == KEYS_REMEMBERED:
-                    self.tenant_of_key.clear()
-                self.tenant_of_key[key] = caller.tenant_id
+            if key not in self.callers and key and isinstance(caller, Caller):
+                if len(self.callers) == KEYS_REMEMBERED:
+                    self.callers.clear()
+                self.callers[key] = caller
             # A header takes time, so a plain success, which leaves no log line, goes without.
             if given or self.logs_requests or response.status_code >= 400:
                 response["X-Request-Id"] = request_id.get()

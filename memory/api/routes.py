@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable
 from typing import Any, get_args, get_origin, get_type_hints
 
+from django.http import HttpResponse
 from django.urls import URLPattern, path
 from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel, RootModel
+from pydantic_core import to_json
 from rest_framework.request import Request
-from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from memory.api.description import path_parameters, query_parameters
@@ -41,12 +42,12 @@ def route(pattern: str, **operations: Operation) -> URLPattern:
     return path(pattern, view.as_view())
 
 
-def _handler(pattern: str, method: str, operation: Operation) -> Callable[..., Response]:
+def _handler(pattern: str, method: str, operation: Operation) -> Callable[..., HttpResponse]:
     assert hasattr(operation, "right"), f"{operation.__name__} must be guarded with @needs"
     *_, request_model, reply_type = get_type_hints(operation).values()
     takes_key = "idempotency_key" in request_model.model_fields
 
-    def handle(view: APIView, request: Request, **path_fields: str) -> Response:
+    def handle(view: APIView, request: Request, **path_fields: str) -> HttpResponse:
         fields: dict[str, Any] = request.GET.dict() if request.META["QUERY_STRING"] else {}
         if method != "get" and (body := request.data) != {}:
             if not isinstance(body, dict):
@@ -54,7 +55,9 @@ def _handler(pattern: str, method: str, operation: Operation) -> Callable[..., R
             fields.update(body)
         if takes_key and (key := request.META.get("HTTP_IDEMPOTENCY_KEY")):
             fields["idempotency_key"] = key
-        return Response(operation(request.auth, request_model.model_validate(fields | path_fields)))
+        reply = operation(request.auth, request_model.model_validate(fields | path_fields))
+        # The framework's own response puts off rendering, at a cost that a recall notices.
+        return HttpResponse(to_json(reply), content_type="application/json")
 
     in_query = method in ("get", "delete")
     if get_origin(reply_type) is list:

@@ -5,7 +5,7 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -15,6 +15,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
+from memory.embeddings.beside import SideThread
 from memory.ranking.lexicon import Lexicon, make_tables
 
 MAX_TOKENS = 256  # the length the model was trained to read
@@ -40,6 +41,7 @@ class LocalEmbedder:
         tokenizer.truncation = Truncation(max_length=MAX_TOKENS)
         self._tokenizer = tokenizer.compile()
         self._pool = ThreadPoolExecutor(_usable_cores(), thread_name_prefix="embed")
+        self._beside = SideThread()  # The pool may have a whole import queued.
         self.dimensions: int = len(self._embed_one(""))
         self.lexicon = Lexicon(self._load_tables(model, cache), self._pieces)
 
@@ -55,9 +57,17 @@ class LocalEmbedder:
             vectors[row] = vector
         return vectors
 
+    def start(self, text: str) -> Future[NDArray[np.float32]]:
+        """Embed one text while the caller goes on."""
+        # Cut up here: the other thread would wait for the interpreter's lock at each step.
+        ids = self._ids(text)
+        return self._beside.start(lambda: self._run(ids)[0])
+
     def _embed_one(self, text: str) -> NDArray[np.float32]:
-        ids = self._tokenizer.encode(text[:MAX_CHARACTERS]).ids
-        return self._run(np.array([ids], np.int64))[0]
+        return self._run(self._ids(text))[0]
+
+    def _ids(self, text: str) -> NDArray[np.int64]:
+        return np.array([self._tokenizer.encode(text[:MAX_CHARACTERS]).ids], np.int64)
 
     def _run(self, ids: NDArray[np.int64]) -> NDArray[np.float32]:
         """Mean-pool the model's output for rows of token ids of equal length."""

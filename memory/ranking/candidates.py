@@ -5,15 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from memory.ranking.corpus import Corpus
-from memory.ranking.matching import (
-    WordMatch,
-    match_days,
-    match_meaning,
-    match_speakers,
-    match_words,
-)
+from memory.ranking.matching import match_days, match_meaning, match_speakers
 from memory.ranking.query import Query
 from memory.ranking.table import Floats, Ints, Mask, group_max
+from memory.ranking.words import TopicMatch, WordMatch, match_topic, match_words
 
 EXCLUDED = -1000
 
@@ -25,6 +20,9 @@ class Candidates:
     rows: Ints
     allowed: Mask
     words: WordMatch
+    terms_by_turn: Floats  # the best match of each query term
+    terms_by_episode: Floats
+    topic: TopicMatch
     meaning: Floats
     speakers: Floats
     days: Floats
@@ -35,34 +33,48 @@ class Candidates:
 
 def find_candidates(corpus: Corpus, query: Query, allowed: Mask, count: int) -> Candidates:
     rows, turns = corpus.rows, corpus.turns
+    # What needs no vector comes first, since the model may still be at work on it.
     words = match_words(corpus, query, allowed)
-    related = words.by_term(words.hit_rows, len(corpus)) @ words.weights
-    topic = 0.4 * words.topic + 0.5 * words.reported_topic
-    meaning = match_meaning(corpus, query, allowed, related + topic)
+    terms_by_row = words.by_term(words.hit_rows, len(corpus))
+    terms_by_turn = words.by_term(rows.turn[words.hit_rows], turns.size)
+    terms_by_episode = words.by_term(rows.episode[words.hit_rows], turns.episode_count)
+    relevance = 1.8 / (words.bm25.max() + 0.05) * words.bm25
     speakers, days = match_speakers(corpus, query), match_days(corpus, query)
-
-    relevance = 0.5 * meaning + topic
-    relevance += 0.9 / (related.max() + 0.1) * related
-    relevance += 1.8 / (words.bm25.max() + 0.05) * words.bm25
-    np.maximum(relevance, 0, out=relevance)
-    turn_relevance = group_max(rows.turn, relevance, turns.size)
-    score = relevance + rows.prior + _context(corpus, turn_relevance)[rows.turn]
-    # A long message must not take every place with its lesser passages.
-    score -= np.float32(0.7) * (relevance < turn_relevance[rows.turn])
-    if query.speakers:
-        score += 2.2 * speakers
+    score = rows.prior + 2.2 * speakers
     if query.days:
         score += days[0] + 3.5 * days[1]
     if query.kinds["reply"]:
         score += np.float32(1.7) * rows.assistant
+    count = min(count, int(np.count_nonzero(allowed)))
+
+    topic = match_topic(corpus, query, allowed, words)
+    related = terms_by_row @ topic.weights
+    topical = 0.4 * topic.anywhere + 0.5 * topic.reported
+    meaning = match_meaning(corpus, query, allowed, related + topical)
+    relevance += 0.5 * meaning + topical
+    relevance += 0.9 / (related.max() + 0.1) * related
+    np.maximum(relevance, 0, out=relevance)
+    turn_relevance = group_max(rows.turn, relevance, turns.size)
+    score += relevance + _context(corpus, turn_relevance)[rows.turn]
+    # A long message must not take every place with its lesser passages.
+    score -= np.float32(0.7) * (relevance < turn_relevance[rows.turn])
     score[~allowed] = EXCLUDED
     _demote_copies(corpus, allowed, score)
 
-    count = min(count, int(np.count_nonzero(allowed)))
     best = score.argpartition(-count)[-count:]
-    best = best[np.lexsort((-best, -score[best]))]
     return Candidates(
-        best, allowed, words, meaning, speakers, days, relevance, turn_relevance, score
+        rows=best[np.lexsort((-best, -score[best]))],
+        allowed=allowed,
+        words=words,
+        terms_by_turn=terms_by_turn,
+        terms_by_episode=terms_by_episode,
+        topic=topic,
+        meaning=meaning,
+        speakers=speakers,
+        days=days,
+        relevance=relevance,
+        turn_relevance=turn_relevance,
+        score=score,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -49,7 +50,7 @@ def pack(corpus: Corpus, ranking: Ranking, budget_bytes: int) -> Packed:
     excerpts = [excerpt for same_memory in chosen for excerpt in _join(same_memory)]
     shown = [
         Shown(ranking.rows[each.place], _content(each), ranking.scores[each.place])
-        for each in sorted(excerpts, key=lambda each: each.place)
+        for each in sorted(excerpts, key=attrgetter("place"))
     ]
     return Packed(_lay_out(excerpts), shown)
 
@@ -123,7 +124,7 @@ def _content(excerpt: _Excerpt) -> str:
 def _lay_out(excerpts: list[_Excerpt]) -> str:
     # Threads that carry the same time stay apart, in the order in which they were stored.
     threads: dict[Hashable, int] = {}
-    for excerpt in sorted(excerpts, key=lambda each: each.passage.memory):
+    for excerpt in sorted(excerpts, key=attrgetter("passage.memory")):
         threads.setdefault(excerpt.passage.thread, len(threads))
 
     def when(excerpt: _Excerpt) -> tuple[float, ...]:

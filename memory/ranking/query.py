@@ -1,6 +1,7 @@
 """Reads a query: its terms, the people and days that it names, and what kind of question it is."""
 
 import re
+from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -43,25 +44,43 @@ _WORD = re.compile(r"(\w+)(?:['’`]s?(?!\w))?")
 
 @dataclass(slots=True)
 class Query:
-    embedding_input: str  # the text to embed for `vector`
+    embedding_input: str  # the text to embed for `embedding`
     terms: dict[str, str]  # each term, in order, with the word that it came from
     speakers: list[int]  # those named, in order
     days: list[Days]
     kinds: dict[str, bool]
-    vector: Floats | None = None
+    embedding: Floats | Future[Floats] | None = None
+
+    @property
+    def vector(self) -> Floats | None:
+        """Waits for the embedding, if another thread is still making it."""
+        return self.embedding.result() if isinstance(self.embedding, Future) else self.embedding
 
 
 def parse_query(text: str, now: datetime, corpus: Corpus) -> Query:
     """Read a query. Dates such as "yesterday" count from `now`, in its time zone."""
-    text = " ".join(_ends(text, MAX_CHARACTERS).split())
+    text = _shortened(text)
     speakers, nameless = _find_speakers(text, corpus)
     days, topic = find_dates(nameless, now.toordinal() - EPOCH, corpus.years[-4:])
     # A query that is only a name or a date is searched for as it stands.
     terms = _terms(_FRAME.sub(" ", topic)) or _terms(text)
     folded = fold(text)
     kinds = {kind: bool(pattern.search(folded)) for kind, pattern in _KIND_PATTERNS.items()}
-    to_embed = nameless if any(map(str.isalnum, nameless)) else text
-    return Query(_ends(to_embed, MAX_EMBEDDED_CHARACTERS), terms, speakers, days, kinds)
+    return Query(_to_embed(text, nameless), terms, speakers, days, kinds)
+
+
+def embedding_input(text: str, corpus: Corpus) -> str:
+    """Return what `parse_query` would have embedded, without the rest of its work."""
+    text = _shortened(text)
+    return _to_embed(text, _find_speakers(text, corpus)[1])
+
+
+def _shortened(text: str) -> str:
+    return " ".join(_ends(text, MAX_CHARACTERS).split())
+
+
+def _to_embed(text: str, nameless: str) -> str:
+    return _ends(nameless if any(map(str.isalnum, nameless)) else text, MAX_EMBEDDED_CHARACTERS)
 
 
 def _ends(text: str, length: int) -> str:

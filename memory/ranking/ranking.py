@@ -24,22 +24,22 @@ class Ranking:
     rows: list[int] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)
     candidate_count: int = 0
-    _places: dict[int, int] = field(default_factory=dict)
-    _cosines: list[float] = field(default_factory=list)
-    _coverages: list[float] = field(default_factory=list)
-    _shares: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    # Each of these has an entry for every row of the corpus.
+    _cosines: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    _coverages: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    _shares: dict[int, dict[str, float]] = field(default_factory=dict)
 
     def cosine(self, row: int) -> float:
         """The cosine of the row's vector and the query's, or 0 if either is missing."""
-        return self._cosines[self._places[row]]
+        return float(self._cosines[row])
 
     def coverage(self, row: int) -> float:
         """The share of the query's terms that the row holds, weighted by rarity."""
-        return self._coverages[self._places[row]]
+        return float(self._coverages[row])
 
     def shares(self, row: int) -> dict[str, float]:
         """Split the row's score among the groups of signals. Empty unless `explain` was set."""
-        return {group: float(parts[self._places[row]]) for group, parts in self._shares.items()}
+        return dict(self._shares.get(row, {}))
 
 
 def rank(
@@ -65,16 +65,17 @@ def rank(
     logits = model.score(signals)
     scores = np.exp(logits - logits.max(), dtype=np.float64)
     scores /= scores.sum()
-    order = np.argsort(-scores, kind="stable")
-    cosines = signals[names.index("meaning.cosine")] * corpus.rows.embedded[found.rows]
+    order = (-scores).argsort(kind="stable")
+    cosines = np.zeros(len(corpus), np.float32)
+    cosines[found.rows] = signals[names.index("meaning.cosine")] * corpus.rows.embedded[found.rows]
+    shares = _explain(model, signals, scores) if explain else []
     return Ranking(
         rows=found.rows[order].tolist(),
         scores=scores[order].tolist(),
         candidate_count=len(order),
-        _places=dict(zip(found.rows.tolist(), range(len(order)), strict=True)),
-        _cosines=cosines.tolist(),
-        _coverages=signals[names.index("keywords.coverage")].tolist(),
-        _shares=_explain(model, signals, scores) if explain else {},
+        _cosines=cosines,
+        _coverages=found.words.coverage,
+        _shares=dict(zip(found.rows.tolist(), shares, strict=True)) if explain else {},
     )
 
 
@@ -86,9 +87,7 @@ def candidate_count(corpus: Corpus, budget_bytes: int) -> int:
     return max(least, budget_bytes // BYTES_PER_CANDIDATE)
 
 
-def _explain(
-    model: Model, signals: Floats, scores: NDArray[np.float64]
-) -> dict[str, NDArray[np.float64]]:
+def _explain(model: Model, signals: Floats, scores: NDArray[np.float64]) -> list[dict[str, float]]:
     """Credit each group with what a row would lose if it were like the weakest rows in it."""
     groups = np.array([name.partition(".")[0] for name in model.names])
     weakest = np.argsort(scores)[: max(1, len(scores) // 2)]
@@ -98,5 +97,5 @@ def _explain(
     for group in dict.fromkeys(groups[~np.isin(groups, ["query", "overall"])].tolist()):
         without = np.where((groups == group)[:, None], baseline, signals)
         losses[group] = np.maximum(logits - model.score(without), 0) + 1e-9
-    total = sum(losses.values())
-    return {group: loss / total * scores for group, loss in losses.items()}
+    shares = np.array(list(losses.values())) / sum(losses.values()) * scores
+    return [dict(zip(losses, parts, strict=True)) for parts in shares.T.tolist()]

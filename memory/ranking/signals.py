@@ -3,6 +3,8 @@
 A signal is named "group.detail". Adding or changing one calls for a refit: see docs/ranking.md.
 """
 
+from math import log
+
 import numpy as np
 
 from memory.ranking.candidates import Candidates
@@ -30,7 +32,7 @@ def describe(corpus: Corpus, query: Query, found: Candidates) -> tuple[list[str]
     signals = {
         **_words(found, terms, by_mood),
         **_meaning(corpus, query, found),
-        **_context(corpus, found, terms, window),
+        **_context(found, terms, window),
         **_episode(corpus, found),
         **_exchange(corpus, found, window),
         **_question(corpus, query, found, traits),
@@ -53,11 +55,11 @@ def _terms_by_mood(found: Candidates) -> Floats:
 
 
 def _words(found: Candidates, terms: Floats, by_mood: Floats) -> Signals:
-    rows, words = found.rows, found.words
-    related, in_mood = terms @ words.weights, by_mood @ words.weights
-    bm25, topic = words.bm25[rows], words.topic[rows]
+    rows, words, weights = found.rows, found.words, found.topic.weights
+    related, in_mood = terms @ weights, by_mood @ weights
+    bm25, topic = words.bm25[rows], found.topic.anywhere[rows]
     # A term that few of the candidates hold tells them apart best.
-    telling = words.weights / (terms.sum(axis=0) + 2)
+    telling = weights / (terms.sum(axis=0) + 2)
     return {
         "keywords.bm25": bm25,
         "keywords.relative": bm25 / (bm25.max() + 0.01),
@@ -65,13 +67,13 @@ def _words(found: Candidates, terms: Floats, by_mood: Floats) -> Signals:
         "related.coverage": related,
         "related.relative": related / (related.max() + 0.01),
         "related.telling": terms @ (telling / telling.sum()),
-        "related.main": terms[:, words.weights.argmax()],
+        "related.main": terms[:, weights.argmax()],
         "related.asked": in_mood[ASKS],
         "related.confided": in_mood[CONFIDES],
         "related.reported": in_mood[REPORTS],
         "related.topic": topic,
         "related.topic_relative": topic / (topic.max() + 0.01),
-        "related.reported_topic": words.reported_topic[rows],
+        "related.reported_topic": found.topic.reported[rows],
     }
 
 
@@ -101,22 +103,22 @@ def _meaning(corpus: Corpus, query: Query, found: Candidates) -> Signals:
     }
 
 
-def _context(corpus: Corpus, found: Candidates, own: Floats, window: Ints) -> Signals:
+def _context(found: Candidates, own: Floats, window: Ints) -> Signals:
     """An answer often shares no word with the question, while the turns around it do."""
-    rows, turns, words, weights = corpus.rows, corpus.turns, found.words, found.words.weights
-    terms = words.by_term(rows.turn[words.hit_rows], turns.size).take(window, axis=0)
+    terms, weights = found.terms_by_turn.take(window, axis=0), found.topic.weights
     coverage, relevance = terms @ weights, found.turn_relevance[window]
     signals: Signals = {}
     for name, offset in NEIGHBOURS.items():
         signals[f"context.{name}_words"] = coverage[REACH + offset]
         signals[f"context.{name}_relevance"] = relevance[REACH + offset]
-    earlier = np.maximum(own, terms[:REACH].max(axis=0)) @ weights
+    before = terms[:REACH].max(axis=0)
+    earlier = np.maximum(own, before) @ weights
     return signals | {
         "context.with_before": np.maximum(own, terms[REACH - 1]) @ weights,
         "context.with_near": terms[REACH - 2 : REACH + 3].max(axis=0) @ weights,
         "context.with_earlier": earlier,
         "context.with_later": terms[REACH:].max(axis=0) @ weights,
-        "context.brings_up": earlier - terms[:REACH].max(axis=0) @ weights,
+        "context.brings_up": earlier - before @ weights,
         "context.earlier_best": relevance[:REACH].max(axis=0),
         "context.later_best": relevance[REACH + 1 :].max(axis=0),
         "context.rest_of_turn": relevance[REACH] - found.relevance[found.rows],
@@ -124,10 +126,9 @@ def _context(corpus: Corpus, found: Candidates, own: Floats, window: Ints) -> Si
 
 
 def _episode(corpus: Corpus, found: Candidates) -> Signals:
-    rows, words, count = corpus.rows, found.words, corpus.turns.episode_count
+    rows, count = corpus.rows, corpus.turns.episode_count
     episodes, score = rows.episode[found.rows], found.score[found.rows]
-    terms = words.by_term(rows.episode[words.hit_rows], count)
-    coverage = terms.take(episodes, axis=0) @ words.weights
+    coverage = (found.terms_by_episode @ found.topic.weights)[episodes]
     behind = np.maximum(score - score[0], -10)
     pull = np.exp(behind)
     mass = group_sum(episodes, pull, count)[episodes]
@@ -182,7 +183,7 @@ def _question(corpus: Corpus, query: Query, found: Candidates, traits: Floats) -
         "style.time_asked": traits[_TRAIT["time"]] * query.kinds["when"],
         "style.number_asked": traits[_TRAIT["number"]] * query.kinds["count"],
         **{f"query.{kind}": holds for kind, holds in query.kinds.items()},
-        "query.terms": np.log(len(found.words.weights)),
+        "query.terms": log(len(found.topic.weights)),
         "query.speakers": min(len(query.speakers), 2),
         "query.best_coverage": found.words.coverage.max(),
         "query.no_vector": query.vector is None or not corpus.embedded_count,

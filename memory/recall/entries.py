@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 
 from memory.models import Embedding, Kind, Link, Memory, Quote, Status
 from memory.models.embeddings import Vector
-from memory.models.record import public_id
+from memory.models.record import local_time, public_id
 
 
 class Ending(NamedTuple):
@@ -65,10 +65,12 @@ class Entry:
     source_ids: Sequence[str] = field(default=(), kw_only=True)
     supersedes_id: str | None = field(default=None, kw_only=True)
     is_disputed: bool = field(default=False, kw_only=True)
+    public_id: str = field(init=False, kw_only=True)
+    occurred_at: datetime = field(init=False, kw_only=True)
 
-    @property
-    def public_id(self) -> str:
-        return public_id(self.kind, self.uid)
+    def __post_init__(self) -> None:
+        self.public_id = public_id(self.kind, self.uid)
+        self.occurred_at = local_time(self.valid_from, self.utc_offset)
 
 
 COLUMNS = [column.name for column in fields(Entry) if not column.kw_only]

@@ -1,6 +1,5 @@
 """Memories as the API shows them."""
 
-from memory.models.record import local_time
 from memory.recall.entries import Entry
 from memory.recall.search import Hit
 from memplane.types.beliefs import Belief
@@ -17,7 +16,7 @@ def recalled_memory(hit: Hit) -> RecalledMemory:
         external_id=entry.external_id,
         session_id=entry.session_id or None,
         trust=entry.trust,  # type: ignore[arg-type]
-        occurred_at=local_time(entry.valid_from, entry.utc_offset),
+        occurred_at=entry.occurred_at,
         score=round(hit.score, 6),
         source_ids=list(entry.source_ids),
         disputed=entry.is_disputed,

@@ -1,6 +1,7 @@
 """One query, run through the ranker against any number of indexes. Every route searches by it."""
 
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from memory.ranking import Query, Ranking, pack, parse_query, rank
 from memory.recall.cache import Kinds, hot_indexes
 from memory.recall.entries import Entry
 from memory.recall.filters import Filters, may_be_visible, visible_rows
+from memory.recall.head_start import expect_recalls, started_vector
 from memory.recall.index import HotIndex, SpaceState, read_states
 from memory.recall.large.gathering import Gathering
 from memory.redaction import redact
@@ -75,7 +77,7 @@ class Search:
         self.now: datetime = timezone.now()
         self.candidate_count = 0
         self._queries: dict[HotIndex, Query] = {}
-        self._vectors: dict[int, Vector | None] = {}
+        self._vectors: dict[int, Vector | Future[Vector] | None] = {}
 
     def best(
         self,
@@ -169,9 +171,11 @@ class Search:
         with index.lock:
             query = parse_query(self.text, self.filters.moment(self.now), index.corpus)
         # Embedded once for all indexes, and outside the lock, since it is most of the time.
-        if index.version.id not in self._vectors:
-            self._vectors[index.version.id] = embed_query(index.version, query.embedding_input)
-        query.vector = self._vectors[index.version.id]
+        if (version := index.version).id not in self._vectors:
+            text = query.embedding_input
+            self._vectors[version.id] = started_vector(version, text) or embed_query(version, text)
+            expect_recalls(self.caller, index)
+        query.embedding = self._vectors[version.id]
         self._queries[index] = query
         return query
 

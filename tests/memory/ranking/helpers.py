@@ -65,7 +65,7 @@ class Chat:
 
     def query(self, text):
         query = parse_query(text, NOW, self.corpus)
-        query.vector = self._vector(query.embedding_input)
+        query.embedding = self._vector(query.embedding_input)
         return query
 
     def rank(self, text, **options):

@@ -136,7 +136,7 @@ def test_ranks_for_a_query_that_has_no_vector(embedder):
     chat = Chat(embedder).fill()
     rows = chat.say("The spare key is in the shed.")
     query = chat.query("Where is the spare key?")
-    query.vector = None
+    query.embedding = None
     assert rank(chat.corpus, query).rows[:1] == rows
 
 
