@@ -1,4 +1,4 @@
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 ENV PYTHONUNBUFFERED=1 MEMPLANE_HOME=/data MEMPLANE_HOST=0.0.0.0 HF_HOME=/data/models
 

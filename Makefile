@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
+FRAMEWORKS_PYTHON ?= python3.13
 BIN = .venv/bin
 PYTEST = $(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 # Python compiles what it imports, and keeps that. The rest would take over 100 MB.
@@ -26,9 +27,9 @@ stop-services:
 test-cluster: .venv/.tests
 	$(SERVICES) $(PYTEST) $(ARGS)
 
-# CrewAI's pins clash with the server's, so the frameworks get an environment with the SDK alone.
+# CrewAI's pins and its Python clash with the server's, so the frameworks get an environment with the SDK alone.
 test-frameworks: .venv/.tests
-	$(PYTHON) -m venv .cache/frameworks
+	$(FRAMEWORKS_PYTHON) -m venv .cache/frameworks
 	.cache/frameworks/bin/pip install -q pytest langchain-openai llama-index-llms-openai-like \
 		-e "./sdk[langgraph,langchain,llamaindex,openai-agents,crewai]"
 	mkdir -p .cache/models
@@ -36,14 +37,14 @@ test-frameworks: .venv/.tests
 		.cache/frameworks/bin/pytest -q --disable-warnings --confcutdir=tests/sdk/frameworks \
 		tests/sdk/frameworks
 
-# OpenClaw needs Node 24.16 or later.
+# Needs Node 26.
 test-openclaw: .venv/.tests
-	npm install --prefix .cache/openclaw --ignore-scripts openclaw@2026.9.6 typescript @types/node@24
+	npm install --prefix .cache/openclaw --ignore-scripts openclaw@2026.9.6 typescript @types/node@26
 	OPENCLAW_MODULES=$(CURDIR)/.cache/openclaw/node_modules \
 		$(BIN)/pytest -q tests/integrations/test_openclaw_gateway.py
 
 test-claude-code: .venv/.tests
-	npm install --prefix .cache/claude-code @anthropic-ai/claude-code@2.1.358
+	npm install --prefix .cache/claude-code @anthropic-ai/claude-code@2.1.359
 	CLAUDE_CODE_PROGRAM=$(CURDIR)/.cache/claude-code/node_modules/.bin/claude \
 		$(BIN)/pytest -q tests/integrations/test_claude_code.py
 
@@ -55,7 +56,7 @@ lint: .venv/.lints
 
 requirements: .venv/.lints
 	$(BIN)/pip install -q uv
-	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-annotate \
+	$(BIN)/uv pip compile -q --universal --upgrade --python-version 3.14 --no-annotate \
 		--custom-compile-command "make requirements" -o requirements.txt pyproject.toml
 
 .venv/.runs: requirements.txt pyproject.toml

@@ -35,7 +35,7 @@ def neighbours(space_id: int, new: Memory, since: datetime) -> tuple[list[Memory
         return [], None
     not_over = Q(valid_to=None) | Q(valid_to__gt=new.valid_from)
     topic = of_topic(new.topic_key).filter(not_over, space_id=space_id, **audience(new))
-    ended = []
+    ended: list[Memory] = []
     for belief in topic.order_by("valid_from").iterator(chunk_size=20):
         if belief.valid_to and belief.valid_to <= belief.valid_from:
             continue  # One that never held is in no way.

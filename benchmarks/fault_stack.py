@@ -115,7 +115,7 @@ class Models:
         self.answering["LLM"].wait()
         try:
             messages = json.loads(prompt)["messages"]
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             return []
         return [
             {"op": "ADD", "content": f"{one['text']} {uuid.uuid4().int}", "source_ids": [one["id"]]}

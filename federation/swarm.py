@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import TypeVar
 
 from django.db import transaction
 
@@ -13,16 +12,13 @@ from memory.errors import Forbidden
 from memory.models import Right, Space
 from memory.writing.store import changing
 
-Request = TypeVar("Request")
-Result = TypeVar("Result")
-
 
 def check_whole_tenant(caller: Caller) -> None:
     if caller.fixed_user_id:
         raise Forbidden("A swarm works for many users, so a key fixed to one cannot reach it.")
 
 
-def swarm_needs(
+def swarm_needs[Request, Result](
     right: Right,
 ) -> Callable[[Callable[[Caller, Request], Result]], Callable[[Caller, Request], Result]]:
     """As `needs`, for what spans a tenant's users."""

@@ -52,7 +52,7 @@ SOURCES = {
 
 
 class Panel:
-    watched: ClassVar[dict[tuple[str, Caller, str], "Panel"]] = {}
+    watched: ClassVar[dict[tuple[str, Caller, str], Panel]] = {}
 
     def __init__(self, name: str, audience: Caller, request: BaseModel) -> None:
         self.name, self.audience, self.request = name, audience, request

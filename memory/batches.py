@@ -1,11 +1,9 @@
 from collections.abc import Collection, Iterator
-from typing import TypeVar
+from itertools import batched
 
-Item = TypeVar("Item")
 IDS_PER_QUERY = 5000  # Databases limit how many values a query takes.
 
 
-def in_batches(items: Collection[Item], size: int = IDS_PER_QUERY) -> Iterator[list[Item]]:
-    listed = list(items)
-    for at in range(0, len(listed), size):
-        yield listed[at : at + size]
+def in_batches[Item](items: Collection[Item], size: int = IDS_PER_QUERY) -> Iterator[list[Item]]:
+    """Of the items as they are now, so the caller may add to them meanwhile."""
+    return map(list, batched(list(items), size, strict=False))

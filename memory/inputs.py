@@ -74,7 +74,7 @@ def _moment(value: Any) -> datetime:
         moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
         if EARLIEST <= moment <= LATEST:
             return moment
-    except (ValueError, ValidationError, OverflowError):
+    except ValueError, ValidationError, OverflowError:
         pass
     raise ValueError("give an ISO-8601 time such as 2024-05-08T13:56:00+02:00, or epoch seconds")
 
@@ -133,7 +133,7 @@ class ScopedWrite(ScopeIds):
     """Who recalls it. By default `project` when a project_id is given, else `user`."""
 
     @model_validator(mode="after")
-    def _settle_scope(self) -> "ScopedWrite":
+    def _settle_scope(self) -> ScopedWrite:
         if self.scope is None:
             self.scope = "project" if self.project_id else "user"
             self.model_fields_set.discard("scope")  # so that a default can be told from a choice

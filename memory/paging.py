@@ -1,13 +1,9 @@
 """Paging by id, so that a write between two pages neither skips nor repeats a row."""
 
-from typing import TypeVar
-
 from django.db.models import Model, QuerySet
 from pydantic import Field
 
 from memory.inputs import Input
-
-Row = TypeVar("Row", bound=Model)
 
 
 class Paged(Input):
@@ -16,7 +12,7 @@ class Paged(Input):
     """The `next_cursor` of the page before."""
 
 
-def page_of(rows: QuerySet[Row], request: Paged) -> tuple[list[Row], str | None]:
+def page_of[Row: Model](rows: QuerySet[Row], request: Paged) -> tuple[list[Row], str | None]:
     found = list(rows.filter(pk__gt=int(request.cursor or 0)).order_by("pk")[: request.limit + 1])
     page = found[: request.limit]
     return page, str(page[-1].pk) if len(found) > request.limit else None

@@ -30,7 +30,7 @@ class ReviewRequest(OneProposal):
     edited_content: Text = ""
 
     @model_validator(mode="after")
-    def _edit_has_text(self) -> "ReviewRequest":
+    def _edit_has_text(self) -> ReviewRequest:
         if self.decision == "edit" and not self.edited_content.strip():
             raise ValueError("an edit needs edited_content")
         return self
@@ -109,7 +109,7 @@ def _decide(
                 decision=step.decision,
                 status=proposal.status,
             )
-    except (Space.DoesNotExist, Proposal.DoesNotExist):
+    except Space.DoesNotExist, Proposal.DoesNotExist:
         raise NotFound("Proposal not found") from None
     return proposal, replaced
 

@@ -131,7 +131,7 @@ def _synthesize(caller: Caller, rows: Q, earlier: Manifest, manifest: Manifest) 
 def _read_manifest(folder: Path) -> Manifest:
     try:
         return Manifest.model_validate_json((folder / MANIFEST).read_bytes())
-    except (FileNotFoundError, ValidationError):
+    except FileNotFoundError, ValidationError:
         return Manifest()
 
 

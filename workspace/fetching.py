@@ -38,7 +38,7 @@ def fetch(url: str) -> Fetched:
         if parts.scheme in ("http", "https"):
             return _download(httpx.URL(url))
         return _read_file(Path(url2pathname(parts.path) if parts.scheme == "file" else url))
-    except (ValueError, httpx.InvalidURL):
+    except ValueError, httpx.InvalidURL:
         raise Unfetchable("This is not a valid URL.") from None
     except (OSError, httpx.HTTPError) as error:
         raise Unfetchable(f"It could not be read ({type(error).__name__}).") from None

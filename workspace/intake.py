@@ -51,7 +51,7 @@ class MemorizeRequest(ForUser):
     """Whether the reply waits for items and summaries. By default it does for a small source."""
 
     @model_validator(mode="after")
-    def _one_source(self) -> "MemorizeRequest":
+    def _one_source(self) -> MemorizeRequest:
         if self.content is not None and self.file is not None:
             raise ValueError("give a file or content, not both")
         if self.content is None and self.file is None and not self.resource_url.strip():

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
@@ -21,8 +21,6 @@ from workspace.references import cited_items
 from workspace.replies import item_reply
 from workspace.scopes import Filtered
 from workspace.tiers import Tiers
-
-Record = TypeVar("Record", MemoryCategory, MemoryItem, Resource)
 
 # With `method=llm`, the model chooses among so many of the ranker's best.
 CANDIDATES = 20
@@ -125,7 +123,9 @@ def _search(
     def limit(tier: Tier) -> int:
         return max(tier.top_k, CANDIDATES) if judge else tier.top_k
 
-    def chosen(tier: Tier, records: list[Record]) -> list[Record]:
+    def chosen[Record: (MemoryCategory, MemoryItem, Resource)](
+        tier: Tier, records: list[Record]
+    ) -> list[Record]:
         if judge and records:
             records = _choose(judge, tiers.query, records, tier.top_k)
         return records
@@ -182,7 +182,9 @@ def _check(llm: Llm, reply: Retrieved) -> Verdict:
     return llm.json(render_prompt("workspace/sufficiency"), prompt, Verdict.model_validate)
 
 
-def _choose(llm: Llm, query: str, records: list[Record], top_k: int) -> list[Record]:
+def _choose[Record: (MemoryCategory, MemoryItem, Resource)](
+    llm: Llm, query: str, records: list[Record], top_k: int
+) -> list[Record]:
     rules = render_prompt("workspace/rank", top_k=top_k)
     numbers = llm.json(rules, _shown(llm, query, records), Choice.model_validate).best
     best = [records[n - 1] for n in dict.fromkeys(numbers) if 0 < n <= len(records)][:top_k]

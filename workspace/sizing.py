@@ -1,12 +1,9 @@
 """Cuts what a model is to read into batches that fit its context."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
-
-Piece = TypeVar("Piece")
 
 
-def batches_within(
+def batches_within[Piece](
     most_bytes: int, pieces: Iterable[Piece], size_of: Callable[[Piece], int]
 ) -> Iterator[list[Piece]]:
     """In order. A piece that is too large by itself makes a batch of its own."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,7 +11,6 @@ if TYPE_CHECKING:
 
     from memplane import Client
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 CONTROL_CHARACTERS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -27,18 +26,18 @@ user_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the server's reply.")
 
 
-def scope_options(command: Command) -> Command:
+def scope_options[Command: Callable[..., Any]](command: Command) -> Command:
     for name in ("session", "agent", "project"):
         command = click.option(f"--{name}", f"{name}_id", metavar="ID")(command)
     return user_option(command)
 
 
-def connect() -> "Client":
+def connect() -> Client:
     from memplane import Client
 
     return Client(retries=0)
 
 
-def show(reply: "BaseModel", as_json: bool, text: str) -> None:
+def show(reply: BaseModel, as_json: bool, text: str) -> None:
     # Stored text must not be able to drive the terminal.
     click.echo(reply.model_dump_json() if as_json else CONTROL_CHARACTERS.sub("\ufffd", text))

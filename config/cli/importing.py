@@ -82,7 +82,7 @@ def import_files(
     context.exit(1 if report.problems else 0)
 
 
-def _show(report: "Report") -> None:
+def _show(report: Report) -> None:
     counts = report.counts
     for problem in report.problems[:MOST_SHOWN]:
         _echo(f"{problem.place}: {problem.reason}", err=True)

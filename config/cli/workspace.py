@@ -99,13 +99,13 @@ def _refuse_folder(error: OSError) -> None:
     raise click.ClickException(f"{error.filename}: {error.strerror}")
 
 
-def _send(client: "Client", name: str, options: dict[str, Any]) -> "Memorized":
+def _send(client: Client, name: str, options: dict[str, Any]) -> Memorized:
     # A file's name need not be valid Unicode.
     url = os.fsencode(name).decode(errors="backslashreplace")
     return client.memorize(url, file=None if _is_url(name) else name, replaces=url, **options)
 
 
-def _details(reply: "Memorized") -> str:
+def _details(reply: Memorized) -> str:
     counts = {"passage": reply.passages, "item": len(reply.items), "LLM call": reply.llm_calls}
     tally = ", ".join(f"{n} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n)
     return " ".join(filter(None, [tally and f"{tally}.", reply.error, *reply.notes]))

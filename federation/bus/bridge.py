@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
@@ -34,7 +34,6 @@ from memplane.version import __version__
 
 logger = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 Reader = Callable[[int, int], outbound.Stretch]
 
 BATCH = 1000
@@ -61,7 +60,7 @@ def run_bridge(tenant_id: int) -> None:
             time.sleep(PROBE_SECONDS)
 
 
-async def patiently(function: Callable[..., Result], *arguments: Any) -> Result:
+async def patiently[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     """As `in_database`, but waits for a database that is down."""
     while True:
         try:

@@ -48,7 +48,7 @@ def _run(probe: Probe, gate: str, check: Callable[[Probe], str], api_key: str) -
         passed, detail = True, check(probe)
     except Failed as failure:
         passed, detail = False, str(failure)
-    except (ValueError, KeyError, TypeError, IndexError):
+    except ValueError, KeyError, TypeError, IndexError:
         passed, detail = False, "The answer is not a Memplane server's."
     return {
         "name": check.__name__,

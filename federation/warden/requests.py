@@ -1,7 +1,7 @@
 """Signed requests to the Warden. Each is taken up once, and only while it is fresh."""
 
 import hmac
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from django.conf import settings
 from django.utils import timezone
@@ -42,10 +42,7 @@ class SandboxRequest(Signed):
     timeout_s: int = Field(default_factory=lambda: settings.WARDEN_SANDBOX_TIMEOUT, ge=1, le=300)
 
 
-Request = TypeVar("Request", bound=Signed)
-
-
-def verified(message: dict[str, Any], kind: type[Request]) -> Request:
+def verified[Request: Signed](message: dict[str, Any], kind: type[Request]) -> Request:
     given = str(message.get("signature")).lower().encode(errors="replace")
     if not hmac.compare_digest(given, request_signature(message, settings.WARDEN_SECRET).encode()):
         raise Forbidden("The signature is missing or wrong.")

@@ -33,7 +33,7 @@ class Bookmark(NamedTuple):
     def file(self) -> Path:
         return _folder() / f"{quote(self.session_id, safe='')}.json"
 
-    def has_owner_of(self, other: "Bookmark") -> bool:
+    def has_owner_of(self, other: Bookmark) -> bool:
         return (self.user_id, self.config_folder) == (other.user_id, other.config_folder)
 
     def save(self) -> None:
@@ -87,7 +87,7 @@ def _batches(transcript: Path, offset: int) -> Iterator[tuple[list[dict[str, Any
             try:
                 if message := message_of(json.loads(line)):
                     messages.append(message)
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            except ValueError, LookupError, TypeError, AttributeError, RecursionError:
                 if not line.endswith(b"\n"):
                     break  # It is still being written.
             offset += len(line)
@@ -124,5 +124,5 @@ def _folder() -> Path:
 def _load(file: Path) -> Bookmark | None:
     try:
         return Bookmark(**json.loads(file.read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
+    except FileNotFoundError, ValueError, TypeError:
         return None

@@ -113,7 +113,7 @@ class JsonStream:
                 else:
                     self._value()
             self.at += len(following)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             self._find_next_record()
 
     def _find_next_record(self) -> None:
@@ -132,7 +132,7 @@ class JsonStream:
             self._line()  # From here on `counted` marks this spot, even if the buffer moves.
             try:
                 fits = self.is_record(self._value())
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 fits = False
             self.at = self.counted + (not fits)
             if fits:

@@ -52,7 +52,7 @@ class WithMcp:
         key = presented_key({f"HTTP_{name.upper().replace('-', '_')}": v for name, v in headers})
         try:
             caller = await asyncio.to_thread(_authenticate, key)
-        except (DatabaseError, InterfaceError):
+        except DatabaseError, InterfaceError:
             return _refusal(503, "The database is unavailable. Try again shortly.")
         if caller is None:
             return _refusal(401, "Invalid API key", {"WWW-Authenticate": "Bearer"})
@@ -82,7 +82,7 @@ class WithMcp:
         return AsyncClient("http://localhost", key, transport=httpx.ASGITransport(self.api))
 
 
-def _load_server() -> "Server":
+def _load_server() -> Server:
     from integrations.mcp.server import build_server
     from integrations.mcp.tools import Connection
 

@@ -1,13 +1,10 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 from memory.errors import Forbidden, InvalidInput
 from memory.models import Right, Trust
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +38,7 @@ class Caller:
         return "*" in self.roles or not {"*", *self.roles}.isdisjoint(allowed_roles)
 
 
-def needs(
+def needs[**Arguments, Result](
     right: Right,
 ) -> Callable[
     [Callable[Concatenate[Caller, Arguments], Result]],

@@ -3,7 +3,6 @@
 import json
 from functools import reduce
 from operator import or_
-from typing import TypeVar
 
 from django.db.models import Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast, Replace, StrIndex
@@ -13,10 +12,8 @@ from memory.access.caller import Caller
 from memory.errors import NotFound
 from memory.models import Kind, Memory, Right
 
-Memories = TypeVar("Memories", bound=QuerySet[Memory])
 
-
-def readable_by(caller: Caller, memories: Memories) -> Memories:
+def readable_by[Memories: QuerySet[Memory]](caller: Caller, memories: Memories) -> Memories:
     """Narrow to the caller's tenant, fixed user, roles and rights."""
     memories = memories.filter(space__tenant_id=caller.tenant_id)
     if caller.fixed_user_id:

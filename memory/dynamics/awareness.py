@@ -156,5 +156,9 @@ def _hot(search: Search, own: SpaceState | None, shared: SpaceState | None) -> l
 
 def _offered(hit: Hit) -> OfferedMemory:
     entry = hit.entry
-    own = {"memory_type": entry.memory_type or None, "layer": entry.layer}
-    return OfferedMemory(**vars(recalled_memory(hit)) | own, importance=entry.importance)
+    return OfferedMemory(
+        **vars(recalled_memory(hit)),
+        memory_type=entry.memory_type or None,
+        layer=entry.layer,  # type: ignore[arg-type]
+        importance=entry.importance,
+    )

@@ -28,7 +28,7 @@ class Vitals(NamedTuple):
     created_at: datetime
 
     @classmethod
-    def of(cls, memory: Memory) -> "Vitals":
+    def of(cls, memory: Memory) -> Vitals:
         return cls(*(getattr(memory, column) for column in cls._fields))
 
     @property

@@ -6,9 +6,6 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 
 class SideThread:
@@ -17,7 +14,7 @@ class SideThread:
         self._id = self._pool.submit(threading.get_native_id).result()
         self._current_core = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else None
 
-    def start(self, work: Callable[[], Result]) -> Future[Result]:
+    def start[Result](self, work: Callable[[], Result]) -> Future[Result]:
         # Linux tends to wake a thread on its waker's core, where the two would only take turns.
         if self._current_core and (others := os.sched_getaffinity(0) - {self._current_core()}):
             os.sched_setaffinity(self._id, others)

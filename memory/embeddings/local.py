@@ -40,7 +40,7 @@ class LocalEmbedder:
         tokenizer.padding = None
         tokenizer.truncation = Truncation(max_length=MAX_TOKENS)
         self._tokenizer = tokenizer.compile()
-        self._pool = ThreadPoolExecutor(_usable_cores(), thread_name_prefix="embed")
+        self._pool = ThreadPoolExecutor(os.process_cpu_count(), thread_name_prefix="embed")
         self._beside = SideThread()  # The pool may have a whole import queued.
         self.dimensions: int = len(self._embed_one(""))
         self.lexicon = Lexicon(self._load_tables(model, cache), self._pieces)
@@ -101,12 +101,6 @@ class LocalEmbedder:
         ids = np.array([(first, piece, last) for piece in range(count)], np.int64)
         runs = np.array_split(ids, count // PIECES_PER_RUN)
         return np.concatenate(list(self._pool.map(self._run, runs)))
-
-
-def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _save_atomically(path: Path, arrays: dict[str, NDArray[Any]]) -> None:

@@ -50,7 +50,7 @@ class RemoteEmbedder:
                 f"{self.client.base_url} answered {error.status_code} for {self.model}."
                 " Check EMBEDDING_API_BASE, EMBEDDING_MODEL and EMBEDDING_API_KEY."
             ) from None
-        except (AttributeError, TypeError, ValueError):
+        except AttributeError, TypeError, ValueError:
             raise WrongVectors(f"{self.client.base_url} did not answer with embeddings.") from None
         return self._checked(vectors, len(texts))
 

@@ -25,7 +25,7 @@ class EraseRequest(Input):
     """Count what would go, and change nothing."""
 
     @model_validator(mode="after")
-    def _one_selection(self) -> "EraseRequest":
+    def _one_selection(self) -> EraseRequest:
         if sum(map(bool, (self.memory_ids, self.session_id, self.project_id, self.all))) != 1:
             raise ValueError("give exactly one of memory_ids, session_id, project_id or all")
         return self

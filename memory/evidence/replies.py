@@ -1,7 +1,6 @@
 """Memories as these routes show them."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from django.db.models import Count, Q
 from django.utils import timezone
@@ -11,13 +10,11 @@ from memory.models import Kind, Link, Memory
 from memory.models.record import public_id
 from memplane.types.evidence import MemoryRecord
 
-Record = TypeVar("Record", bound=MemoryRecord)
-
 # Another app fills in what only it knows.
 DESCRIBERS: list[Callable[[Memory, MemoryRecord], None]] = []
 
 
-def records(memories: Sequence[Memory], shape: type[Record]) -> list[Record]:
+def records[Record: MemoryRecord](memories: Sequence[Memory], shape: type[Record]) -> list[Record]:
     """Give memories whose `space` is loaded."""
     shown = {memory.pk: bare_record(memory, memory.space.user_id, shape) for memory in memories}
     if not shown:
@@ -44,7 +41,7 @@ def records(memories: Sequence[Memory], shape: type[Record]) -> list[Record]:
     return list(shown.values())
 
 
-def bare_record(memory: Memory, user_id: str, shape: type[Record]) -> Record:
+def bare_record[Record: MemoryRecord](memory: Memory, user_id: str, shape: type[Record]) -> Record:
     """Without the links and the version, which take queries."""
     metadata = memory.metadata
     added = {"allowed_roles": memory.allowed_roles}

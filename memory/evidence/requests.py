@@ -123,7 +123,7 @@ class TimeWindow(Input):
     time_window_end: LastMoment | None = None
 
     @model_validator(mode="after")
-    def _check_window(self) -> "TimeWindow":
+    def _check_window(self) -> TimeWindow:
         start, end = self.time_window_start, self.time_window_end
         if start and end and start > end:
             raise ValueError("time_window_start is later than time_window_end")

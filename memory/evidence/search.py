@@ -9,7 +9,7 @@ from pydantic import AliasChoices, BeforeValidator, Field
 
 from memory.access.caller import Caller, needs
 from memory.errors import Refusal
-from memory.evidence.replies import Record, records
+from memory.evidence.replies import records
 from memory.evidence.requests import SelectRequest, TimeWindow
 from memory.evidence.selecting import BOTH_KINDS, containing, selected
 from memory.inputs import Share, clean_json
@@ -198,7 +198,7 @@ def _holding(caller: Caller, request: SelectRequest, text: str, limit: int) -> l
     return list(rows.order_by("-recorded_at", "-pk")[:limit])
 
 
-def _shown(
+def _shown[Record: MemoryRecord](
     caller: Caller,
     request: SelectRequest,
     memories: Sequence[Memory],

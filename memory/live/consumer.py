@@ -125,7 +125,7 @@ class LogConsumer(AsyncWebsocketConsumer):
         try:
             caller = self.authorize()
             caller.require(Right.READ)
-        except (Refusal, PermissionDenied):
+        except Refusal, PermissionDenied:
             return None
         return caller
 

@@ -63,7 +63,7 @@ async def follow(tenant_id: int, after: int, expand: Expand) -> AsyncGenerator[B
 class Feed:
     """The newest batch of one tenant's log, kept while anyone listens."""
 
-    running: ClassVar[dict[tuple[Any, ...], "Feed"]] = {}
+    running: ClassVar[dict[tuple[Any, ...], Feed]] = {}
 
     def __init__(self, key: tuple[Any, ...], tenant_id: int, expand: Expand) -> None:
         self.key, self.tenant_id, self.expand = key, tenant_id, expand
@@ -74,7 +74,7 @@ class Feed:
         self.task = asyncio.create_task(self._keep_up(), context=Context())
 
     @classmethod
-    def join(cls, tenant_id: int, expand: Expand) -> "Feed":
+    def join(cls, tenant_id: int, expand: Expand) -> Feed:
         key = (asyncio.get_running_loop(), tenant_id, expand)
         if key not in cls.running:
             cls.running[key] = cls(key, tenant_id, expand)

@@ -29,7 +29,7 @@ Notice = tuple[str, str]
 _outbox: deque[Notice] = deque(maxlen=10 * MOST_WAITING)
 _outbox_filled = threading.Event()
 _starting = threading.Lock()
-_inboxes: dict[str, set["Inbox"]] = {}
+_inboxes: dict[str, set[Inbox]] = {}
 
 
 class Inbox:

@@ -31,6 +31,6 @@ def json_values(answer: str) -> Iterator[Any]:
             if '"' in answer[opening.start() : error.pos + 1]:
                 return
             at = opening.end()
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             return
     yield from (value for _, value in sorted(found, key=lambda pair: -pair[0]))

@@ -1,7 +1,7 @@
 """Asking a language model, with redaction on the way out and the calls counted."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db.models import F
 from django.template import Context, Engine
@@ -14,8 +14,6 @@ from memory.llm.profiles import Profile, profile_for
 from memory.llm.providers import Image, complete, transcribe
 from memory.models import ModelUsage
 from memory.redaction import Redactor, redact
-
-Parsed = TypeVar("Parsed")
 
 ASK_AGAIN = "\n\nYour last answer could not be read. Answer with the JSON alone."
 
@@ -32,7 +30,7 @@ class Llm:
             raise LlmFailed(f"{self.profile.model} gave an empty answer.")
         return redact(clean(answer))
 
-    def json(self, system: str, prompt: str, parse: Callable[[Any], Parsed]) -> Parsed:
+    def json[Parsed](self, system: str, prompt: str, parse: Callable[[Any], Parsed]) -> Parsed:
         """`parse` raises ValueError for JSON of the wrong shape. The model gets one more try."""
         for reminder in ("", ASK_AGAIN):
             for value in json_values(self._ask(system, prompt + reminder, ())):

@@ -71,7 +71,7 @@ def _failures_named(profile: Profile) -> Iterator[None]:
         failure = LlmDown if status in (408, 429, 502, 503, 504, 529) else LlmFailed
         hint = {401: " Check its API key.", 404: " Check its name and base URL."}.get(status, "")
         raise failure(f"{where} answered {status}.{hint}") from None
-    except (AttributeError, IndexError, TypeError, ValueError, library.APIError):
+    except AttributeError, IndexError, TypeError, ValueError, library.APIError:
         # Some gateways answer 200 with an error, or with a web page.
         raise LlmFailed(f"{where} did not answer in its protocol.") from None
 

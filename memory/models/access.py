@@ -21,7 +21,7 @@ class Trust(models.TextChoices):
     USER = "user"
 
     @classmethod
-    def lowest(cls, *levels: str | None) -> "Trust":
+    def lowest(cls, *levels: str | None) -> Trust:
         return next(level for level in cls if level in levels)
 
 

@@ -89,10 +89,10 @@ class Conversation(models.Model):
 
 
 class MemoryQuerySet(models.QuerySet["Memory"]):
-    def latest_versions(self) -> "MemoryQuerySet":
+    def latest_versions(self) -> MemoryQuerySet:
         return self.filter(retired_at=None)
 
-    def with_public_ids(self, *ids: str) -> "MemoryQuerySet":
+    def with_public_ids(self, *ids: str) -> MemoryQuerySet:
         return self.latest_versions().filter(uid__in=[*filter(None, map(parse_public_id, ids))])
 
 

@@ -145,7 +145,7 @@ class Corpus:
         counts = self.vocabulary.add(texts, added.start)
         rows.term_count[added] = counts["terms"]
         traits = rows.traits[added]
-        traits[:, : len(_FORM)] = list(map(_form, passages, texts))
+        traits[:, : len(_FORM)] = list(map(_form, passages, texts, strict=False))
         traits[:, len(_FORM) :] = np.transpose([counts[name] for name in TRAITS[len(_FORM) :]])
         np.log1p(traits, out=traits)
         rows.prior[added] = traits @ _PRIOR_WEIGHTS

@@ -57,7 +57,7 @@ class Turns(Table):
         elif turn in self._places:
             order, position = self._places.pop(turn)
             del order[bisect_left(order, (position, turn))]
-            self._join(self.before[turn], self.after[turn])
+            self._join(int(self.before[turn]), int(self.after[turn]))
 
     def window(self, turns: Ints, reach: int) -> Ints:
         """Return the turns from `reach` before to `reach` after, one line for each offset."""

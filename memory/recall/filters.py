@@ -37,7 +37,7 @@ class Filters(ScopeIds):
     """Answer with what the server knew then."""
 
     @model_validator(mode="after")
-    def _check_range(self) -> "Filters":
+    def _check_range(self) -> Filters:
         if self.since and self.until and self.since > self.until:
             raise ValueError("since is later than until")
         return self

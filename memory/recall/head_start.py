@@ -44,7 +44,7 @@ def start_ahead(caller: Caller, body: bytes) -> HeadStart | None:
         fields = json.loads(body)
         index = _last_searched[caller.tenant_id, caller.fixed_user_id or fields["user_id"]]
         query = fields["query"]
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except ValueError, LookupError, TypeError, RecursionError:
         return None
     if not isinstance(query, str) or not index.lock.acquire(blocking=False):
         return None

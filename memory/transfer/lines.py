@@ -25,7 +25,7 @@ def is_export(path: Path) -> bool:
     try:
         with _open(path) as file:
             return f'"{MARK}"' in file.read(200).lstrip().partition("\n")[0]
-    except (OSError, EOFError, ValueError, zlib.error):
+    except OSError, EOFError, ValueError, zlib.error:
         return False
 
 

@@ -51,7 +51,7 @@ class Echoes:
             try:
                 midnight = datetime.fromisoformat(day).replace(tzinfo=UTC)
                 around = Q(valid_from__range=(midnight - timedelta(1), midnight + timedelta(2)))
-            except (ValueError, OverflowError):
+            except ValueError, OverflowError:
                 return ""
             rows = self._memories(self.user_id).filter(around, kind=Kind.MESSAGE)
             self._said_around[day] = "\n".join(

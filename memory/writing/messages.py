@@ -72,7 +72,7 @@ class IncomingMessage(Input):
     trust: TrustName | None = None
     """It can only lower the trust that the key and the role give."""
 
-    def turns(self, index: int) -> list["Turn"]:
+    def turns(self, index: int) -> list[Turn]:
         if self.role == "system":
             return []
         return [

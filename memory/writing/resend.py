@@ -54,7 +54,9 @@ def overlap(held: Sequence[Held], turns: Sequence[Turn]) -> list[Held]:
     held_prints = [message.fingerprint for message in held]
     sent_prints = [turn.fingerprint for turn in turns]
     for length in range(min(len(held), len(turns)), 0, -1):
-        if held_prints[-length:] == sent_prints[:length] and all(map(_same, held[-length:], turns)):
+        if held_prints[-length:] == sent_prints[:length] and all(
+            map(_same, held[-length:], turns, strict=False)
+        ):
             return list(held[-length:])
     return []
 

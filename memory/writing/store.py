@@ -20,7 +20,7 @@ from memory.recall.cache import hot_indexes
 # Called with new memories before they are saved, to fill in columns.
 BEFORE_ADD: list[Callable[[Sequence[Memory]], None]] = []
 # Called in the transaction, once the change is whole. Apps add what they derive from any write.
-AFTER_CHANGE: list[Callable[["Change"], None]] = []
+AFTER_CHANGE: list[Callable[[Change], None]] = []
 
 
 class Change:

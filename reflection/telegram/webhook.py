@@ -25,7 +25,7 @@ def webhook(request: HttpRequest) -> JsonResponse:
 
     try:
         update = Update.de_json(json.loads(request.body))
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except ValueError, TypeError, KeyError, AttributeError:
         return JsonResponse({"detail": "The body is not a Telegram update."}, status=400)
     with connected() as telegram:
         handle(telegram, update)

@@ -3,17 +3,14 @@
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
 from functools import update_wrapper, wraps
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Concatenate, overload
 
 if TYPE_CHECKING:
     from memplane.client import AsyncClient, Client
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
 
 @dataclass
-class Call(Generic[Result]):
+class Call[Result]:
     method: str
     path: str
     returns: type[Result]
@@ -26,7 +23,7 @@ class Call(Generic[Result]):
     """With these, `fields` go beside them in a multipart form."""
 
 
-class operation(Generic[Arguments, Result]):
+class operation[**Arguments, Result]:
     """Turns a method that returns a `Call` into one that returns, or awaits, the reply."""
 
     def __init__(self, describe: Callable[Concatenate[Any, Arguments], Call[Result]]) -> None:

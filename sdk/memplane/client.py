@@ -11,7 +11,7 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
-from memplane.calls import Call, Result
+from memplane.calls import Call
 from memplane.embedded import PrivateServer
 from memplane.errors import MemplaneError, error_for, no_answer
 from memplane.home import check_server, find_server
@@ -110,7 +110,9 @@ class BaseClient(
             again = call.repeatable and outcome.status_code in (502, 503, 504)
         return wait if again and attempt < self.retries and wait <= LONGEST_WAIT_SECONDS else None
 
-    def _result(self, call: Call[Result], outcome: httpx.Response | httpx.TransportError) -> Result:
+    def _result[Result](
+        self, call: Call[Result], outcome: httpx.Response | httpx.TransportError
+    ) -> Result:
         if isinstance(outcome, httpx.TransportError):
             raise no_answer(self.url, outcome) from outcome
         if outcome.is_success and call.returns is bytes:
@@ -133,7 +135,7 @@ class Client(BaseClient):
     def _open(self, **options: Any) -> None:
         self._http = httpx.Client(**options)
 
-    def send(self, call: Call[Result]) -> Result:
+    def send[Result](self, call: Call[Result]) -> Result:
         outcome: httpx.Response | httpx.TransportError
         attempt = 0
         while True:
@@ -164,7 +166,7 @@ class AsyncClient(BaseClient):
     def _open(self, **options: Any) -> None:
         self._http = httpx.AsyncClient(**options)
 
-    async def send(self, call: Call[Result]) -> Result:
+    async def send[Result](self, call: Call[Result]) -> Result:
         outcome: httpx.Response | httpx.TransportError
         attempt = 0
         while True:

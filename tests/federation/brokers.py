@@ -120,7 +120,7 @@ async def publish_with_failover(brokers, events, after_each=lambda sent: None):
                 ]
                 await asyncio.gather(*sends)
                 break
-            except (OSError, nats.errors.Error):
+            except OSError, nats.errors.Error:
                 continue
         else:
             raise ConnectionError("Neither server took the events.")

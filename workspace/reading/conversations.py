@@ -19,7 +19,7 @@ def is_conversation(text: str) -> bool:
         return False
     try:
         return _messages_in(json.loads(text)) is not None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return True
 
 

@@ -55,7 +55,7 @@ class Reading:
         if self.encoding:
             try:
                 return self.data.decode(self.encoding).removeprefix("\ufeff")
-            except (UnicodeError, LookupError):
+            except UnicodeError, LookupError:
                 raise Unreadable(f"{self.name} is not valid {self.encoding}.") from None
         decoded = UnicodeDammit(self.data, user_encodings=["utf-8", _likeliest(self.data)])
         text, guess = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"

@@ -40,7 +40,7 @@ class Gathering:
         self.query, self.visible = query, visible
         rows = sample.corpus.rows
         admitted = rows.alive if admitted is None else rows.alive & admitted
-        self.visible_share = admitted.sum() / max(rows.alive.sum(), 1)
+        self.visible_share = int(admitted.sum()) / max(int(rows.alive.sum()), 1)
         self.sampled_ids = np.sort(np.fromiter(sample.rows_of, np.int64))
         self.part = Part(sample.corpus, sample.share)
         if (typical := admitted & rows.embedded).any():
@@ -121,7 +121,8 @@ class Gathering:
                 taken.append(pk)
         self.index.read(memories.filter(pk__in=taken))
         places = self.sampled_ids.searchsorted([entry.id for entry in self.index.entries])
-        self.part.settle(self.guess.counts, (places + 0.5) / (len(self.sampled_ids) + 1))
+        ages = (places + 0.5) / (len(self.sampled_ids) + 1)
+        self.part.settle(self.guess.counts, ages.astype(np.float32))
 
 
 def _latest(memories: QuerySet[Memory]) -> dict[int, int]:

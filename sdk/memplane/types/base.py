@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer, WithJsonSchema
 
@@ -13,8 +13,6 @@ ScopeName = Literal["user", "project", "agent", "session"]
 KindName = Literal["message", "belief", "item", "learning", "evidence", "summary"]
 TrustName = Literal["user", "agent", "external"]
 
-Item = TypeVar("Item")
-
 
 class Reply(BaseModel):
     model_config = ConfigDict(
@@ -24,7 +22,7 @@ class Reply(BaseModel):
     )
 
 
-class Page(Reply, Generic[Item]):
+class Page[Item](Reply):
     items: list[Item]
     next_cursor: str | None
     """Pass it as `cursor` to get the next page. Null on the last one."""

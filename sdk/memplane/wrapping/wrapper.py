@@ -4,19 +4,17 @@ import uuid
 from collections.abc import Callable
 from functools import partial, wraps
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 from memplane.client import Client
 from memplane.wrapping.apis import APIS, Api
 from memplane.wrapping.exchange import Chat, Exchange
 from memplane.wrapping.streams import WatchedAsyncStream, WatchedStream
 
-OpenAIClient = TypeVar("OpenAIClient")
-
 TIMEOUT_SECONDS = 10
 
 
-def with_memory(
+def with_memory[OpenAIClient](
     openai_client: OpenAIClient,
     *,
     user_id: str,
