@@ -61,7 +61,7 @@ def prepare(author: Author, ops: Sequence[Op]) -> list[Step]:
     wordings = [
         op.content or (old.content if old and op.op == "MERGE" else "") for op, old in pairs
     ]
-    vectors = embed_ahead((text, "") for text in wordings if text)
+    vectors = embed_ahead(filter(None, wordings))
 
     steps = []
     for op, target in pairs:

@@ -129,7 +129,7 @@ class Interfaces:
         return self.browser.get(path, params=query).raise_for_status().text
 
     def submit(self, path: str, **form: Any) -> None:
-        form["csrfmiddlewaretoken"] = self.browser.cookies["csrftoken"]
+        form["csrfmiddlewaretoken"] = self.browser.cookies["memplane_csrf"]
         assert self.browser.post(path, data=form).is_redirect
 
     def file(self, text: str) -> str:

@@ -117,7 +117,7 @@ def _store_media_text(run: Run) -> None:
     with source.file.open("rb") as file:
         text = read_media(source.modality, source.name, file.read(), run.llm)
     blocks = to_passages([Block(text)], Redactor())
-    vectors = embed_ahead((block.text, source.name) for block in blocks)
+    vectors = embed_ahead(block.text for block in blocks)
     with run.changing() as change:
         if not source.passages.exists():
             store_passages(change, source, blocks, vectors)
@@ -184,8 +184,7 @@ def _extract_segment(run: Run, llm: Llm, segment: Segment) -> bool:
     ).order_by("position")
     passages = list(rows.all())
     found = extract(llm, source, passages, run.keep_alive)
-    wordings = [(draft.content, source.name) for draft in found.drafts]
-    vectors = embed_ahead([*wordings, (found.caption, "")])
+    vectors = embed_ahead([*(draft.content for draft in found.drafts), found.caption])
     with run.changing() as change:
         waiting = Segment.objects.filter(pk=segment.pk).exclude(status=Segment.Status.DONE)
         if not waiting.exists():

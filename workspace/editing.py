@@ -65,7 +65,7 @@ def create_item(caller: Caller, request: CreateRequest) -> ItemChanged:
         caller.trust,
         request.when_to_use,
     )
-    vectors = embed_ahead([(draft.content, "")])
+    vectors = embed_ahead([draft.content])
     with changing(caller, user_id) as change:
         (item,) = store_items(change, [draft], vectors, request.user)
         job = _propagate(change, request, _category_ids(item))
@@ -76,7 +76,7 @@ def create_item(caller: Caller, request: CreateRequest) -> ItemChanged:
 def update_item(caller: Caller, request: UpdateRequest) -> ItemChanged:
     """Change an item. Its earlier wording stays in history."""
     found = _find(caller, request)
-    vectors = embed_ahead([(_edited(found, request).content, found.name)])
+    vectors = embed_ahead([_edited(found, request).content])
     with changing_space(found.space_id, caller.actor) as change:
         item = _find(caller, request)
         draft = _edited(item, request)

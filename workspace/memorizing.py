@@ -65,7 +65,7 @@ def memorize(caller: Caller, request: MemorizeRequest) -> Memorized:
     if not copies.exists():
         passages = intake.read()
         if request.wait or _size(passages) <= EMBEDDED_AT_ONCE:
-            vectors = embed_ahead((passage.text, source.name) for passage in passages)
+            vectors = embed_ahead(passage.text for passage in passages)
 
     with changing(caller, user_id) as change:
         held = copies.first()

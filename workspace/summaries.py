@@ -67,7 +67,7 @@ def _take_step(category: Category, llm: Llm | None) -> bool:
     """False once there is nothing left to do."""
     same = Category.objects.filter(pk=category.pk).select_related("summary")
     if category.is_outdated:
-        vectors = embed_ahead([(_listing(category), "")])
+        vectors = embed_ahead([_listing(category)])
         with changing_space(category.space_id, "system") as change:
             for current in same.filter(is_outdated=True):
                 relist(change, current, vectors)
@@ -76,7 +76,7 @@ def _take_step(category: Category, llm: Llm | None) -> bool:
         return False
 
     text = _fold(llm, category, batch)
-    vectors = embed_ahead([(text, "")])
+    vectors = embed_ahead([text])
     with changing_space(category.space_id, "system") as change:
         # After another refresh, an edit or an erasure meanwhile, the answer is thrown away.
         for current in same.filter(updated_at=category.updated_at, is_outdated=False):

@@ -3,7 +3,7 @@
 from django.db.models import Exists, OuterRef, QuerySet
 
 from memory.embeddings.failures import EmbedderDown
-from memory.embeddings.vectors import embed_wordings
+from memory.embeddings.vectors import embed_texts
 from memory.embeddings.versions import Version, activate, live_versions
 from memory.jobs.runner import extend_lease, handles
 from memory.models import Embedding, Job, Memory, Space
@@ -42,10 +42,8 @@ def _fill(job: Job, space_id: int, version: Version) -> None:
         if (embedder := version.embedder) is None:
             raise EmbedderDown(f"This worker is not configured for {version.contract.model}.")
         step = waiting.filter(pk__in=ids[:MEMORIES_PER_STEP]).order_by("pk")
-        wordings = {
-            pk: (text, name) for pk, text, name in step.values_list("pk", "content", "name")
-        }
-        vectors = embed_wordings(version.id, embedder, wordings.values(), PASSAGES_PER_STEP)
+        texts = dict(step.values_list("pk", "content"))
+        vectors = embed_texts(version.id, embedder, texts.values(), PASSAGES_PER_STEP)
         try:
             with changing_space(space_id, "system") as change:
                 # Read again under the lock: some may have been edited or erased meanwhile.
@@ -54,6 +52,6 @@ def _fill(job: Job, space_id: int, version: Version) -> None:
                 change.touch({row.memory_id for row in rows})
         except Space.DoesNotExist:
             return
-        left_out = [pk for pk, wording in wordings.items() if wording not in vectors.passages]
+        left_out = [pk for pk, text in texts.items() if text not in vectors.passages]
         ids = left_out + ids[MEMORIES_PER_STEP:]
         extend_lease(job)

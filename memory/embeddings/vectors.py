@@ -19,8 +19,6 @@ MOST_PASSAGES_IN_A_REQUEST = 5000
 # After a failure, requests leave the endpoint alone for this long rather than each wait for it.
 REST_SECONDS = 5
 
-Wording = tuple[str, str]  # a text and its speaker
-
 _resting_until: dict[Embedder, float] = {}
 
 
@@ -29,41 +27,41 @@ class Vectors:
     """Embedded passages, made before the transaction that stores them."""
 
     version_id: int = 0
-    passages: dict[Wording, list[tuple[int, int, Vector]]] = field(default_factory=dict)
+    passages: dict[str, list[tuple[int, int, Vector]]] = field(default_factory=dict)
 
     def rows_for(self, memory: Memory) -> list[Embedding]:
         return [
             Embedding(
                 memory_id=memory.pk, version_id=self.version_id, start=start, end=end, vector=vector
             )
-            for start, end, vector in self.passages.get((memory.content, memory.name), ())
+            for start, end, vector in self.passages.get(memory.content, ())
         ]
 
 
-def embed_wordings(
-    version_id: int, embedder: Embedder, wordings: Iterable[Wording], most: float = float("inf")
+def embed_texts(
+    version_id: int, embedder: Embedder, texts: Iterable[str], most: float = float("inf")
 ) -> Vectors:
     """Embed whole texts until there are `most` passages. Raises EmbeddingFailed."""
     spans, inputs = {}, list[str]()
-    for text, speaker in dict.fromkeys(wordings):
+    for text in dict.fromkeys(texts):
         if len(inputs) >= most:
             break
-        spans[text, speaker] = split_passages(text)
+        spans[text] = split_passages(text)
         # Without the speaker: a name in every vector drowns what short turns say.
-        inputs += [collapse(text[start:end]) for start, end in spans[text, speaker]]
+        inputs += [collapse(text[start:end]) for start, end in spans[text]]
     vectors = iter(embedder.embed(inputs) if inputs else ())
     return Vectors(
         version_id,
-        {key: [(*span, next(vectors)) for span in found] for key, found in spans.items()},
+        {text: [(*span, next(vectors)) for span in found] for text, found in spans.items()},
     )
 
 
-def embed_ahead(wordings: Iterable[Wording]) -> Vectors:
+def embed_ahead(texts: Iterable[str]) -> Vectors:
     """Embed what a write is about to store. What this leaves out, a job embeds later."""
     version = live_versions()[0]
     if embedder := _rested(version):
         try:
-            return embed_wordings(version.id, embedder, wordings, MOST_PASSAGES_IN_A_REQUEST)
+            return embed_texts(version.id, embedder, texts, MOST_PASSAGES_IN_A_REQUEST)
         except EmbeddingFailed as error:
             _rest(embedder, error)
     return Vectors()

@@ -73,7 +73,7 @@ def edit_memory(caller: Caller, request: EditRequest) -> MemoryRecord:
         raise Conflict(f"Only learning is reworded here, and this is a {memory.kind}.")
     if memory.kind in (Kind.ITEM, Kind.SUMMARY) and request.memory_type:
         raise Conflict("The workspace has types of its own. Use /api/v1/workspace/items.")
-    vectors = embed_ahead([(wanted["content"], "")]) if request.content else None
+    vectors = embed_ahead([wanted["content"]]) if request.content else None
 
     with changing(caller, memory.space.user_id) as change:
         memory = find_named(caller, request)

@@ -87,7 +87,7 @@ def write_memory(caller: Caller, request: WriteRequest) -> WrittenRecord:
 
 
 def embed(*drafts: Draft) -> Vectors:
-    return embed_ahead((draft.memory.content, "") for draft in drafts)
+    return embed_ahead(draft.memory.content for draft in drafts)
 
 
 def store(change: Change, draft: Draft, vectors: Vectors) -> Memory:

@@ -68,7 +68,7 @@ def remember(caller: Caller, request: RememberRequest) -> Remembered:
     turns = _read_turns(request, redactor, Echoes(caller.tenant_id, user_id))
     # No model runs inside a transaction, so the plan is made once to embed, and again to store.
     unheld = _plan(caller, user_id, request, turns).unheld()
-    vectors = embed_ahead((turn.text, turn.name) for turn in unheld)
+    vectors = embed_ahead(turn.text for turn in unheld)
 
     key = request.idempotency_key
     fingerprint = key and digest(request.model_dump(exclude={"wait"}))
