@@ -17,6 +17,7 @@ class SearchIndex(models.Model):
     space = models.ForeignKey(Space, on_delete=models.CASCADE, related_name="+", db_index=False)
     version = models.ForeignKey(EmbeddingVersion, on_delete=models.CASCADE, db_index=False)
     revision = models.BigIntegerField(default=0, help_text="It holds every write up to this one.")
+    common_terms = models.JSONField(default=dict, help_text="How many passages hold each.")
 
     class Meta:
         constraints = [
@@ -33,6 +34,9 @@ class SearchRow(models.Model):
     index = models.ForeignKey(SearchIndex, on_delete=models.CASCADE, related_name="rows")
     memory = models.ForeignKey(Memory, on_delete=models.CASCADE, related_name="+")
     revision = models.BigIntegerField(help_text="The memory's, when it was copied.")
+    start = models.IntegerField(default=0)
+    freshness = models.FloatField(default=0, help_text="How new its terms were to the space.")
+    prior = models.FloatField(default=0, help_text="How likely it is to answer anything.")
     is_reply = models.BooleanField()
     speaker = models.CharField(max_length=255)
     day = models.IntegerField(help_text="When it was said, in days since 1970.")

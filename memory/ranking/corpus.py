@@ -133,6 +133,12 @@ class Corpus:
             self.rows.vector[row] = 0
             self._removed_count += 1
 
+    def set_freshness(self, fresh_terms: Floats) -> None:
+        """How new a row's terms were depends on the whole space, which a part of it is told."""
+        traits = self.rows.traits[:, TRAITS.index("fresh_terms")]
+        self.rows.prior += PRIOR["fresh_terms"] * (fresh_terms - traits)
+        traits[:] = fresh_terms
+
     def _index(self, added: slice) -> None:
         rows, passages = self.rows, self.passages[added]
         texts = [collapse(passage.text) for passage in passages]

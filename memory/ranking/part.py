@@ -5,11 +5,9 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from memory.ranking.corpus import PRIOR, TRAITS, Corpus
+from memory.ranking.corpus import Corpus
 from memory.ranking.table import Floats, group_sum
 from memory.ranking.vocabulary import Vocabulary
-
-FRESH_TERMS = TRAITS.index("fresh_terms")
 
 
 class BorrowedVocabulary(Vocabulary):
@@ -40,6 +38,7 @@ class Part(Corpus):
         self._size = round(len(sample) / share)
         self._mean_terms = (sample.vocabulary.total_count + 1) / (len(sample) + 1)
         self._row_counts = sample.vocabulary.terms.row_count / np.float32(share)
+        self._counted: Mapping[str, int] = {}
 
     @property
     def centre(self) -> Floats:
@@ -57,18 +56,28 @@ class Part(Corpus):
     def row_counts(self) -> Floats:
         return self._row_counts
 
-    def settle(self, counted: Mapping[str, int], ages: Floats) -> None:
-        """Call it after adding rows. `ages` is the share of the space that came before each."""
-        vocabulary, rows = self.vocabulary, self.rows
-        counts = np.pad(self._row_counts, (0, len(vocabulary.ids) - len(self._row_counts)))
-        for term in counted.keys() & vocabulary.ids.keys():
-            counts[vocabulary.ids[term]] = counted[term]
-        self._row_counts = np.maximum(counts, vocabulary.terms.row_count).clip(1)
-        # A term is fresh to the degree that few rows of the whole space held it before.
-        postings, lengths = vocabulary.postings(np.flatnonzero(vocabulary.terms.row_count))
-        earlier = self._row_counts[vocabulary.terms.row_count > 0].repeat(lengths) - 1
-        holders = postings[:, 0].astype(np.intp)
-        freshness = np.reciprocal(1 + earlier * ages[holders], dtype=np.float32)
-        fresh = np.log1p(group_sum(holders, freshness, len(self)))
-        rows.prior += PRIOR["fresh_terms"] * (fresh - rows.traits[:, FRESH_TERMS])
-        rows.traits[:, FRESH_TERMS] = fresh
+    def count(self, counts: Mapping[str, int]) -> None:
+        """Take the space's true counts of some terms, in place of what the sample suggests."""
+        self._counted = counts
+        self._settle_counts()
+
+    def settle(self, freshness: Mapping[tuple[int, int], float]) -> None:
+        """Call it after adding rows, with the freshness that is known, by memory and start."""
+        self._settle_counts()
+        # The others have yet to be indexed, so they are the latest, and all the rest came before.
+        held = np.flatnonzero(self.vocabulary.terms.row_count)
+        postings, lengths = self.vocabulary.postings(held)
+        shares = np.reciprocal(self._row_counts[held]).repeat(lengths)
+        guesses = np.log1p(group_sum(postings[:, 0].astype(np.intp), shares, len(self)))
+        known = [
+            freshness.get((passage.memory, passage.start), guess)
+            for passage, guess in zip(self.passages, guesses, strict=True)
+        ]
+        self.set_freshness(np.array(known, np.float32))
+
+    def _settle_counts(self) -> None:
+        ids = self.vocabulary.ids
+        counts = np.pad(self._row_counts, (0, len(ids) - len(self._row_counts)))
+        counted = self._counted.keys() & ids.keys()
+        counts[[ids[term] for term in counted]] = [self._counted[term] for term in counted]
+        self._row_counts = np.maximum(counts, self.vocabulary.terms.row_count).clip(1)

@@ -35,14 +35,14 @@ class Passage:
     source: str  # the record's whole text
     start: int
     end: int
-    speaker: str  # a name, or ""
-    role: str  # "user", "assistant", "tool", or "" for what is not a turn
-    label: str  # what the packed line starts with
-    thread: Hashable | None  # the conversation; None has no neighbours
-    position: int  # the turn's place in its thread
-    at: float  # epoch seconds
-    utc_offset: int  # seconds
-    vector: NDArray[np.float32] | None
+    speaker: str = ""  # a name, or ""
+    role: str = ""  # "user", "assistant", "tool", or "" for what is not a turn
+    label: str = ""  # what the packed line starts with
+    thread: Hashable | None = None  # the conversation; None has no neighbours
+    position: int = 0  # the turn's place in its thread
+    at: float = 0  # epoch seconds
+    utc_offset: int = 0  # seconds
+    vector: NDArray[np.float32] | None = None
 
     @property
     def text(self) -> str:

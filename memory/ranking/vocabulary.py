@@ -75,6 +75,13 @@ class Vocabulary:
         lengths = self.terms.row_count[terms].astype(np.intp)
         return np.frombuffer(joined, np.int32).reshape(-1, 3), lengths
 
+    def terms_by_row(self, size: int) -> list[list[str]]:
+        held: list[list[str]] = [[] for _ in range(size)]
+        for term, postings in zip(self.ids, self._postings, strict=True):
+            for row in memoryview(postings).cast("i")[::3]:
+                held[row].append(term)
+        return held
+
     def _learn(self, words: dict[str, None]) -> None:
         spellings = []
         for word in words:

@@ -24,6 +24,8 @@ from memory.recall.pieces import Piece, cut
 from memory.recall.standing import weights
 
 BYTES_PER_ENTRY = 900
+# The allocator keeps much of what a load or an eviction frees, and the bound covers that too.
+ALLOCATOR_FACTOR = 1.6
 MEMORIES_PER_READ = 2000
 # To foresee an index's size: the text in a passage, and what a row needs besides its vector.
 BYTES_PER_PASSAGE, BYTES_PER_ROW = 430, 2400
@@ -152,7 +154,8 @@ class HotIndex:
                     )
                 ]
             )
-        self.nbytes = self.corpus.nbytes + BYTES_PER_ENTRY * len(self.entries)
+        held = self.corpus.nbytes + BYTES_PER_ENTRY * len(self.entries)
+        self.nbytes = int(ALLOCATOR_FACTOR * held)
 
     def kept_by(self, keep: Callable[[Entry], bool]) -> np.ndarray:
         """The mask lasts as long as `keep` does, so its answer must depend on the entry alone."""
@@ -187,7 +190,7 @@ class HotIndex:
         if self.is_sample or connection.vendor != "postgresql":
             return
         rows = 0 if unread is None else _estimate_rows(unread)
-        row_bytes = BYTES_PER_ROW + 5 * self.version.contract.dimensions
+        row_bytes = ALLOCATOR_FACTOR * (BYTES_PER_ROW + 5 * self.version.contract.dimensions)
         is_too_large = self.nbytes + rows * row_bytes > LARGEST_SHARE * settings.INDEX_BYTES
         if is_too_large and (total := len(self.entries) + rows):
             raise TooLarge(min(1, SAMPLE_ROWS / total))

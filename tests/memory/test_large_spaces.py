@@ -139,6 +139,19 @@ def test_erasure_leaves_nothing(api, indexed, run_jobs):
 
 @on_postgres
 @committing
+def test_the_counts_of_common_words_are_erased_with_them(api, indexed, run_jobs):
+    ids = api.remember(*(f"Parcel {n} goes to Zanzibar." for n in range(50)))["message_ids"]
+    indexed()
+    assert SearchIndex.objects.get().common_terms["zanzibar"] == 50
+
+    api.post("/v1/erase", user_id="ines", memory_ids=ids)
+    assert places_holding("zanzibar") == []
+    run_jobs()
+    assert SearchIndex.objects.get().common_terms["invoic"] == len(FILLER)
+
+
+@on_postgres
+@committing
 def test_the_job_cannot_bring_back_what_is_erased_meanwhile(api, indexed, monkeypatch):
     doomed = api.remember("My locker code is 7316x.")["message_ids"]
     read = building._passages
@@ -158,7 +171,7 @@ def test_the_job_cannot_bring_back_what_is_erased_meanwhile(api, indexed, monkey
 def test_a_space_that_outgrows_the_bound(api, settings, monkeypatch):
     """PostgreSQL gives it up for a sample. SQLite has nothing else, and keeps it whole."""
     monkeypatch.setattr(index, "SAMPLE_ROWS", 5)
-    settings.INDEX_BYTES = 150_000
+    settings.INDEX_BYTES = 240_000
     api.remember(FACTS["ERR_CONN_42"])
     assert shown(api, "ERR_CONN_42") == [FACTS["ERR_CONN_42"]]
     api.remember(*FILLER)

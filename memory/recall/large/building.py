@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from contextlib import suppress
-from functools import cache
+from typing import NamedTuple
 
 from django.db import connection, transaction
 from django.db.models import Exists, F, OuterRef, QuerySet
@@ -12,26 +12,36 @@ from memory.erasure.registry import ERASERS, Erasure
 from memory.jobs.queue import enqueue_once
 from memory.jobs.runner import Outage, extend_lease, handles
 from memory.models import Embedding, Job, Memory, SearchIndex, Space
-from memory.ranking import split_passages
-from memory.ranking.terms import keywords, split_words, stem
+from memory.ranking import Passage, split_passages
+from memory.ranking.tally import Tally
 from memory.recall.large.gathering import JOB
 
 ADVISORY_LOCK = 0x6D656D6C61726765
 MEMORIES_PER_STEP = 1000
+COMMON = 50  # passages; a rarer term is quickly counted when a query has it
 MOST_HNSW_DIMENSIONS = 4000  # pgvector's limit; longer vectors are scanned
 # HNSW builds many times slower once its graph outgrows this. It takes only what it needs.
 BUILD_MEMORY = "1GB"
 INDEX_NAME = r"^memory_large_(\d+)_"
 
+# The terms are the ranker's, since PostgreSQL's parser cannot cut scripts without spaces.
 COPY_PASSAGES = """
-INSERT INTO memory_searchrow (index_id, memory_id, revision, is_reply, speaker, day, terms, vector)
-SELECT %s, m.id, m.revision, m.role IN ('assistant', 'tool'), m.name,
+INSERT INTO memory_searchrow
+    (index_id, memory_id, revision, start, freshness, prior, is_reply, speaker, day, terms, vector)
+SELECT %s, m.id, m.revision, p.start, p.freshness, p.prior, m.role IN ('assistant', 'tool'), m.name,
     floor((extract(epoch FROM m.valid_from) + m.utc_offset) / 86400),
     array_to_tsvector(string_to_array(p.terms, ' ')), e.vector::halfvec
-FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[], %s::text[]) p (id, revision, embedding, terms)
+FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[], %s::int[], %s::text[], %s::real[], %s::real[])
+    p (id, revision, embedding, start, terms, freshness, prior)
 JOIN memory_memory m ON (m.id, m.revision) = (p.id, p.revision)
 LEFT JOIN memory_embedding e ON e.id = p.embedding
 """
+
+
+class Copy(NamedTuple):
+    passage: Passage
+    revision: int
+    embedding: int | None
 
 
 def forget_earlier_wordings(erasure: Erasure) -> None:
@@ -40,6 +50,7 @@ def forget_earlier_wordings(erasure: Erasure) -> None:
         index.rows.filter(memory__in=_changed(index)).exclude(
             revision=F("memory__revision")
         ).delete()
+        SearchIndex.objects.filter(pk=index.pk).update(common_terms={})
         enqueue_once(JOB)
 
 
@@ -69,48 +80,74 @@ def _changed(index: SearchIndex) -> QuerySet[Memory]:
 
 
 def _catch_up(job: Job, index: SearchIndex) -> None:
+    if index.revision == index.space.revision:
+        return
+    tally = Tally(_term_counts(index))
     copied = index.rows.filter(memory=OuterRef("pk"), revision=OuterRef("revision"))
     ids = list(_changed(index).filter(~Exists(copied)).order_by("pk").values_list("pk", flat=True))
     for batch in in_batches(ids, MEMORIES_PER_STEP):
-        while not _copy(index, batch):
+        while not _copy(index, batch, tally):
             pass
         extend_lease(job)
     _build(index)
-    SearchIndex.objects.filter(pk=index.pk).update(revision=index.space.revision)
+    common = {term: count for term, count in tally.counts.items() if count >= COMMON}
+    with transaction.atomic():
+        # After an erasure the counts may hold erased words. It has asked for another run.
+        is_sound = _locked_epoch(index) == index.space.epoch
+        SearchIndex.objects.filter(pk=index.pk).update(
+            revision=index.space.revision, common_terms=common if is_sound else {}
+        )
 
 
-def _copy(index: SearchIndex, ids: list[int]) -> bool:
+def _term_counts(index: SearchIndex) -> dict[str, int]:
+    rows = f"SELECT terms FROM memory_searchrow WHERE index_id = {index.pk}"
+    with connection.cursor() as cursor:
+        return dict(cursor.execute("SELECT word, ndoc FROM ts_stat(%s)", [rows]).fetchall())
+
+
+def _copy(index: SearchIndex, ids: list[int], tally: Tally) -> bool:
     """False if an erasure came between, and may have taken some of the words."""
-    space = Space.objects.filter(pk=index.space_id).values_list("epoch", flat=True)
-    epoch = space.get()
+    epoch = Space.objects.values_list("epoch", flat=True).get(pk=index.space_id)
     index.rows.filter(memory__in=ids).delete()
-    passages = _passages(ids, index.version_id)
+    copies = _passages(ids, index.version_id)
+    rows = [
+        (
+            copy.passage.memory,
+            copy.revision,
+            copy.embedding,
+            copy.passage.start,
+            " ".join(terms),
+            *rest,
+        )
+        for copy, (terms, *rest) in zip(
+            copies, tally.add([each.passage for each in copies]), strict=True
+        )
+    ]
     with transaction.atomic(), connection.cursor() as cursor:
-        if passages:
-            cursor.execute(COPY_PASSAGES, [index.pk, *map(list, zip(*passages, strict=True))])
+        if rows:
+            cursor.execute(COPY_PASSAGES, [index.pk, *map(list, zip(*rows, strict=True))])
         # Locked last, so that the space's writes wait only for the commit.
-        is_sound = space.select_for_update(no_key=True).get() == epoch
+        is_sound = _locked_epoch(index) == epoch
         transaction.set_rollback(not is_sound)
     return is_sound
 
 
-def _passages(ids: list[int], version_id: int) -> list[tuple[int, int, int | None, str]]:
-    """Each one's memory, revision, embedding and terms."""
+def _locked_epoch(index: SearchIndex) -> int:
+    spaces = Space.objects.select_for_update(no_key=True)
+    return spaces.values_list("epoch", flat=True).get(pk=index.space_id)
+
+
+def _passages(ids: list[int], version_id: int) -> list[Copy]:
     # Memories first: a change after this gives a later revision, which is copied in its turn.
-    memories = list(Memory.objects.filter(pk__in=ids).values_list("pk", "revision", "content"))
+    memories = Memory.objects.filter(pk__in=ids).order_by("pk")
+    wordings = list(memories.values_list("pk", "revision", "content", "role"))
     embedded: dict[int, list[tuple[int | None, int, int]]] = defaultdict(list)
-    embeddings = Embedding.objects.filter(memory__in=ids, version_id=version_id)
+    embeddings = Embedding.objects.filter(memory__in=ids, version_id=version_id).order_by("start")
     for memory_id, pk, start, end in embeddings.values_list("memory_id", "pk", "start", "end"):
         embedded[memory_id].append((pk, start, end))
-
-    # The ranker's terms, since PostgreSQL's parser cannot cut scripts without spaces.
-    @cache
-    def terms(word: str) -> str:
-        return " ".join(map(stem, keywords(word)))
-
     return [
-        (pk, revision, embedding, " ".join(filter(None, map(terms, split_words(text[start:end])))))
-        for pk, revision, text in memories
+        Copy(Passage(pk, text, start, end, role=role), revision, embedding)
+        for pk, revision, text, role in wordings
         for embedding, start, end in embedded[pk] or [(None, *at) for at in split_passages(text)]
     ]
 

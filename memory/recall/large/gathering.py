@@ -17,17 +17,19 @@ from memory.recall.entries import read_vectors
 from memory.recall.filters import Mask
 from memory.recall.index import HotIndex
 from memory.recall.large import lookups
-from memory.recall.large.guessing import MOST_SCORED, Guess
+from memory.recall.large.guessing import Guess
 
 JOB = "index_large_spaces"
 
-SEEDS = 500
+SEEDS = 800
 # In turn: how many of the best rows so far get their neighbours, and how many on each side.
-ROUNDS = [(100, 2), (30, 8)]
+ROUNDS = [(200, 2), (40, 20), (20, 4)]
 MOST_CHARACTERS = 4_000_000
 # Up to this many writes that the job has yet to index are all candidates. More start the job.
 MOST_UNINDEXED = 100
 MOST_TYPICAL = 700
+# A filter that leaves up to this many rows has them scored one by one.
+MOST_SCORED = 30_000
 # A filter that leaves this share of the rows is cheaper to apply afterwards.
 NEARLY_ALL = 0.9
 
@@ -41,13 +43,13 @@ class Gathering:
         rows = sample.corpus.rows
         admitted = rows.alive if admitted is None else rows.alive & admitted
         self.visible_share = int(admitted.sum()) / max(int(rows.alive.sum()), 1)
-        self.sampled_ids = np.sort(np.fromiter(sample.rows_of, np.int64))
         self.part = Part(sample.corpus, sample.share)
         if (typical := admitted & rows.embedded).any():
             self.part.typical_vectors = rows.vector[typical]
         self.guess = Guess(sample, self.part, query)
         self.index = HotIndex(sample.state, sample.kinds, corpus=self.part)
         self.characters_left = MOST_CHARACTERS
+        self.freshness: dict[tuple[int, int], float] = {}
 
     def gather(self, count: int, rank: Callable[[HotIndex], Ranking]) -> HotIndex:
         self._add(self._seeds(max(count, SEEDS)))
@@ -120,9 +122,8 @@ class Gathering:
                 self.characters_left -= lengths[pk]
                 taken.append(pk)
         self.index.read(memories.filter(pk__in=taken))
-        places = self.sampled_ids.searchsorted([entry.id for entry in self.index.entries])
-        ages = (places + 0.5) / (len(self.sampled_ids) + 1)
-        self.part.settle(self.guess.counts, ages.astype(np.float32))
+        self.freshness |= lookups.freshness(taken, self.index.version.id)
+        self.part.settle(self.freshness)
 
 
 def _latest(memories: QuerySet[Memory]) -> dict[int, int]:

@@ -1,5 +1,6 @@
 """The ranker's first stage, roughly, in a form that the database can work out."""
 
+from collections import Counter
 from math import log
 
 import numpy as np
@@ -11,15 +12,17 @@ from memory.models.embeddings import Vector
 from memory.ranking import Query
 from memory.ranking.part import Part
 from memory.ranking.vocabulary import Vocabulary
+from memory.ranking.words import OFF_TOPIC, UNRELATED
 from memory.recall.index import HotIndex
 from memory.recall.large import lookups
 
-# Up to this many rows are scored one by one, be they a filter's or those that hold a word.
-MOST_SCORED = 30_000
+# Up to this many rows are scored for holding a word, and as many for their speaker.
+MOST_LIKELY = 15_000
 MOST_TERMS = 23
-MOST_RELATED, RELATED = 20, 0.55  # terms, and the least cosine of one with a word of the query
+MOST_RELATED = 30
 # What a row gains, on the scale of memory/ranking/candidates.py.
-MEANING, WORDS, SPEAKER, DAY, REPLY, ASKED_REPLY = 0.5, 3, 2.2, 3.5, -2, -0.3
+MEANING, WORDS, SPEAKER, DAY, ASKED_REPLY = 0.5, 3, 2.2, 3.5, 1.7
+RELATED, TOPIC = 2, 0.7
 
 
 class Guess:
@@ -36,8 +39,11 @@ class Guess:
         self.counts: dict[str, int] = {}
 
     def count_terms(self, stored: SearchIndex) -> None:
-        self.counts = lookups.count_rows(stored, self.terms)
+        rare = [term for term in self.terms if term not in stored.common_terms]
+        counts = stored.common_terms | lookups.count_rows(stored, rare)
+        self.counts = {term: counts[term] for term in self.terms}
         self.part.vocabulary.expect(self.query.terms[term] for term in self._held())
+        self.part.count(counts)
 
     def direction(self) -> Vector | None:
         """Its product with a row's vector is what the row gains by its meaning."""
@@ -48,9 +54,10 @@ class Guess:
         return direction * np.float32(MEANING / (spread + 0.02))
 
     def score(self) -> RawSQL:
-        reply = ASKED_REPLY if self.query.kinds["reply"] else REPLY
-        parts: list[tuple[str, list[object]]] = [("%s * is_reply::int", [reply])]
-        for term, weight in (self.related | self._weights()).items():
+        parts: list[tuple[str, list[object]]] = [("prior", [])]
+        if self.query.kinds["reply"]:
+            parts.append(("%s * is_reply::int", [ASKED_REPLY]))
+        for term, weight in (Counter(self.related) + Counter(self._weights())).items():
             parts.append(("%s * (terms @@ %s::tsquery)::int", [weight, lookups.any_of([term])]))
         if (direction := self.direction()) is not None:
             parts.append(("coalesce(-(vector <#> %s::halfvec), 0)", [lookups.literal(direction)]))
@@ -65,11 +72,11 @@ class Guess:
         ids, estimates = self.part.vocabulary.ids, self.part.row_counts
         counts = {term: estimates[ids[term]] for term in self.related} | self._held()
         terms, total = list[str](), 0.0
-        for term in sorted(counts, key=lambda term: (term in self.related, counts[term])):
-            if (total := total + counts[term]) <= MOST_SCORED or not terms:
+        for term in sorted(counts, key=lambda term: (term not in self.counts, counts[term])):
+            if (total := total + counts[term]) <= MOST_LIKELY or not terms:
                 terms.append(term)
         likely = lookups.holding(terms) if terms else Q()
-        if 0 < self.spoken_count <= MOST_SCORED:
+        if 0 < self.spoken_count <= MOST_LIKELY:
             likely |= Q(speaker__in=self.speakers)
         for days in self.days:
             likely |= Q(day__range=days)
@@ -86,13 +93,16 @@ class Guess:
         return {term: WORDS * rarity[term] / total for term in held}
 
     def _related_terms(self, vocabulary: Vocabulary) -> dict[str, float]:
-        """Terms that mean much the same as one of the query's, with their weights."""
+        """Terms that mean much the same as one of the query's, or as all of it, with weights."""
         if not (vocabulary.lexicon and vocabulary.ids and self.terms):
             return {}
         words = vocabulary.lexicon.vectors([self.query.terms[term] for term in self.terms])
         closeness, terms = (vocabulary.terms.vector @ words.T).max(axis=1), list(vocabulary.ids)
-        return {
-            terms[at]: float(closeness[at]) / len(words)
-            for at in (-closeness).argsort()[:MOST_RELATED]
-            if closeness[at] > RELATED and terms[at] not in self.query.terms
-        }
+        weights = np.maximum(closeness - UNRELATED, 0) * (RELATED / len(words))
+        weights[[vocabulary.ids[term] for term in self.query.terms if term in vocabulary.ids]] = 0
+        if self.query.vector is not None:
+            topic = vocabulary.lexicon.project(self.query.vector)
+            closeness = vocabulary.terms.vector @ topic / (np.linalg.norm(topic) + 1e-9)
+            weights += np.maximum(closeness - OFF_TOPIC, 0) * TOPIC
+        best = (-weights).argsort()[:MOST_RELATED]
+        return {terms[at]: float(weights[at]) for at in best if weights[at]}

@@ -86,6 +86,12 @@ def scanned(
         yield list(closest.values_list("memory_id", flat=True)[:limit])
 
 
+def freshness(ids: list[int], version_id: int) -> dict[tuple[int, int], float]:
+    """That of each indexed passage of these memories, by its memory and start."""
+    rows = SearchRow.objects.filter(of_memories(ids), index__version=version_id)
+    return {(pk, at): fresh for pk, at, fresh in rows.values_list("memory", "start", "freshness")}
+
+
 def neighbours(ids: list[int], reach: int) -> list[int]:
     """The turns around these, or the passages of a document, which are stored one after another."""
     with connection.cursor() as cursor:

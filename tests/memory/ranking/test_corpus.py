@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.ranking import Corpus, sentence_spans, split_passages
+from memory.ranking import Corpus, Passage, sentence_spans, split_passages
+from memory.ranking.tally import Tally
 from tests.memory.ranking.helpers import FILLER, Chat
 
 long_texts = st.lists(
@@ -33,6 +34,17 @@ def test_passages_cover_a_text(text):
 def test_sentences_cover_a_text_once(text):
     joined = "".join(text[start:end] for start, end in sentence_spans(text))
     assert "".join(joined.split()) == "".join(text.split())
+
+
+@given(st.lists(long_texts, min_size=2, max_size=6), st.data())
+def test_a_tally_in_batches_agrees_with_the_whole_corpus(texts, data):
+    passages = [Passage(number, text, 0, len(text)) for number, text in enumerate(texts)]
+    whole = Corpus(0, None)
+    whole.add(passages)
+    cut = data.draw(st.integers(1, len(passages) - 1))
+    earlier = Tally({})
+    tallied = earlier.add(passages[:cut]) + Tally(earlier.counts).add(passages[cut:])
+    assert [each.prior for each in tallied] == pytest.approx(whole.rows.prior, abs=1e-4)
 
 
 def test_passages_in_a_dense_script_are_shorter():
