@@ -42,6 +42,12 @@ class BoundedRequest(http_protocol.WebRequest):
         self._parsePOSTFormSubmission = False
         super().requestReceived(*request_line)
 
+    def finish(self) -> None:
+        # Twisted would hold the reply until the event loop's next turn.
+        if self.transport:
+            self.transport.doWrite()
+        super().finish()
+
     def _refuse_past_limit(self, size: int) -> None:
         (content_type, *_) = self.requestHeaders.getRawHeaders(b"content-type", [b""])
         is_upload = content_type.startswith(b"multipart/form-data")

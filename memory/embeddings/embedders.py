@@ -6,7 +6,7 @@ import threading
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -15,6 +15,9 @@ from django.core.exceptions import ImproperlyConfigured
 from numpy.typing import NDArray
 
 from memory.ranking import Lexicon
+
+if TYPE_CHECKING:
+    from memory.embeddings.local import LocalEmbedder
 
 HUB_MODEL = "Xenova/all-MiniLM-L6-v2"
 HUB_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -64,7 +67,7 @@ def embedder_for(contract: Contract) -> Embedder | None:
     return _remote_embedder(contract, api_key)
 
 
-def local_embedder() -> Embedder:
+def local_embedder() -> LocalEmbedder:
     with _loading:
         return _local_embedder(settings.EMBEDDING_MODEL_DIR)
 
@@ -105,7 +108,7 @@ def _local_name(configured: str) -> str:
 
 
 @cache
-def _local_embedder(configured: str) -> Embedder:
+def _local_embedder(configured: str) -> LocalEmbedder:
     from memory.embeddings.local import LocalEmbedder
 
     return LocalEmbedder(model_folder(configured), settings.MODEL_CACHE)

@@ -4,8 +4,9 @@ import contextlib
 import hashlib
 import os
 import tempfile
-from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -27,7 +28,7 @@ LEXICON_VERSION = 3  # raise it when the way piece vectors are made changes
 class LocalEmbedder:
     """Embeds text with the model in `folder`. Safe to share between threads."""
 
-    def __init__(self, folder: Path, cache: Path) -> None:
+    def __init__(self, folder: Path, cache_folder: Path) -> None:
         model = folder / "onnx" / "model_quantized.onnx"
         options = onnxruntime.SessionOptions()
         # One text is too small to split across cores; many texts take a core each instead.
@@ -36,6 +37,7 @@ class LocalEmbedder:
             str(model), options, providers=["CPUExecutionProvider"]
         )
         self._inputs = {node.name for node in self._session.get_inputs()}
+        self._outputs = [self._session.get_outputs()[0].name]
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         tokenizer.padding = None
         tokenizer.truncation = Truncation(max_length=MAX_TOKENS)
@@ -43,7 +45,7 @@ class LocalEmbedder:
         self._pool = ThreadPoolExecutor(os.process_cpu_count(), thread_name_prefix="embed")
         self._beside = SideThread()  # The pool may have a whole import queued.
         self.dimensions: int = len(self._embed_one(""))
-        self.lexicon = Lexicon(self._load_tables(model, cache), self._pieces)
+        self.lexicon = Lexicon(self._load_tables(model, cache_folder), self._pieces)
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Return one unit vector for each text.
@@ -57,11 +59,14 @@ class LocalEmbedder:
             vectors[row] = vector
         return vectors
 
-    def start(self, text: str) -> Future[NDArray[np.float32]]:
-        """Embed one text while the caller goes on."""
-        # Cut up here: the other thread would wait for the interpreter's lock at each step.
-        ids = self._ids(text)
-        return self._beside.start(lambda: self._run(ids)[0])
+    def start(self, text: str) -> Callable[[], NDArray[np.float32]] | None:
+        """Embed one text while the caller goes on. Returns a function that waits for the vector."""
+        if self._beside.is_behind:  # Requests that are refused later must not pile up work.
+            return None
+        # Only the model runs there: that thread would wait for the interpreter's lock at each step.
+        feed = self._feed(self._ids(text))
+        wait = self._beside.start(lambda: self._session.run(self._outputs, feed))
+        return cache(lambda: _pooled(wait()[0])[0])
 
     def _embed_one(self, text: str) -> NDArray[np.float32]:
         return self._run(self._ids(text))[0]
@@ -70,22 +75,23 @@ class LocalEmbedder:
         return np.array([self._tokenizer.encode(text[:MAX_CHARACTERS]).ids], np.int64)
 
     def _run(self, ids: NDArray[np.int64]) -> NDArray[np.float32]:
-        """Mean-pool the model's output for rows of token ids of equal length."""
+        """Return a vector for each row of token ids."""
+        return _pooled(self._session.run(self._outputs, self._feed(ids))[0])
+
+    def _feed(self, ids: NDArray[np.int64]) -> dict[str, NDArray[np.int64]]:
         feed = {"input_ids": ids, "attention_mask": np.ones(ids.shape, np.int64)}
         if "token_type_ids" in self._inputs:
             feed["token_type_ids"] = np.zeros(ids.shape, np.int64)
-        pooled: NDArray[np.float32] = self._session.run(None, feed)[0].sum(axis=1)
-        pooled /= np.sqrt((pooled * pooled).sum(axis=1, keepdims=True))
-        return pooled
+        return feed
 
     def _pieces(self, word: str) -> list[int]:
         ids: list[int] = self._tokenizer.encode(word).ids
         return ids[1:-1]
 
-    def _load_tables(self, model: Path, cache: Path) -> dict[str, NDArray[Any]]:
+    def _load_tables(self, model: Path, cache_folder: Path) -> dict[str, NDArray[Any]]:
         with model.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-        path = cache / f"lexicon-{LEXICON_VERSION}-{digest}.npz"
+        path = cache_folder / f"lexicon-{LEXICON_VERSION}-{digest}.npz"
         damaged = contextlib.suppress(OSError, ValueError, EOFError, BadZipFile)
         with damaged, path.open("rb") as file, np.load(file) as stored:
             return dict(stored)
@@ -101,6 +107,12 @@ class LocalEmbedder:
         ids = np.array([(first, piece, last) for piece in range(count)], np.int64)
         runs = np.array_split(ids, count // PIECES_PER_RUN)
         return np.concatenate(list(self._pool.map(self._run, runs)))
+
+
+def _pooled(token_vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    pooled: NDArray[np.float32] = token_vectors.sum(axis=1)
+    pooled /= np.sqrt(np.vecdot(pooled, pooled, keepdims=True))
+    return pooled
 
 
 def _save_atomically(path: Path, arrays: dict[str, NDArray[Any]]) -> None:

@@ -1,7 +1,7 @@
 """Reads a query: its terms, the people and days that it names, and what kind of question it is."""
 
 import re
-from concurrent.futures import Future
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -49,12 +49,12 @@ class Query:
     speakers: list[int]  # those named, in order
     days: list[Days]
     kinds: dict[str, bool]
-    embedding: Floats | Future[Floats] | None = None
+    embedding: Floats | Callable[[], Floats] | None = None
 
     @property
     def vector(self) -> Floats | None:
         """Waits for the embedding, if another thread is still making it."""
-        return self.embedding.result() if isinstance(self.embedding, Future) else self.embedding
+        return self.embedding() if callable(self.embedding) else self.embedding
 
 
 def parse_query(text: str, now: datetime, corpus: Corpus) -> Query:

@@ -6,7 +6,7 @@ ever, and takes the vector only if it is for the very text that it would embed.
 """
 
 import json
-from concurrent.futures import Future
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import NamedTuple
 from weakref import WeakValueDictionary
@@ -25,7 +25,7 @@ LARGEST_BODY = 2000  # bytes; this runs on the event loop
 class HeadStart(NamedTuple):
     version: Version
     text: str
-    vector: Future[Vector]
+    vector: Callable[[], Vector]
 
 
 head_start = ContextVar[HeadStart | None]("head_start", default=None)
@@ -52,10 +52,11 @@ def start_ahead(caller: Caller, body: bytes) -> HeadStart | None:
         text = embedding_input(clean_json(query), index.corpus)
     finally:
         index.lock.release()
-    return HeadStart(index.version, text, local_embedder().start(text))
+    vector = local_embedder().start(text)
+    return HeadStart(index.version, text, vector) if vector else None
 
 
-def started_vector(version: Version, text: str) -> Future[Vector] | None:
+def started_vector(version: Version, text: str) -> Callable[[], Vector] | None:
     started = head_start.get()
     if started and (started.version, started.text) == (version, text):
         return started.vector

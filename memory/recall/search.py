@@ -1,7 +1,6 @@
 """One query, run through the ranker against any number of indexes. Every route searches by it."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -77,7 +76,7 @@ class Search:
         self.now: datetime = timezone.now()
         self.candidate_count = 0
         self._queries: dict[HotIndex, Query] = {}
-        self._vectors: dict[int, Vector | Future[Vector] | None] = {}
+        self._vectors: dict[int, Vector | Callable[[], Vector] | None] = {}
 
     def best(
         self,
