@@ -5,6 +5,7 @@ and a line of it goes only if the space really holds what it says.
 """
 
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
@@ -21,14 +22,17 @@ MOST_DAYS = 200
 
 
 class Echoes:
-    def __init__(self, tenant_id: int, user_id: str) -> None:
-        self.tenant_id, self.user_id = tenant_id, user_id
+    def __init__(self, tenant_id: int, user_id: str, session_id: str) -> None:
+        self.tenant_id, self.user_id, self.session_id = tenant_id, user_id, session_id
         self._said_around: dict[str, str] = {}
 
-    def remove(self, text: str) -> str:
+    def remove(self, text: str, fingerprint_of: Callable[[str], str]) -> str:
         text = without_blocks(text)
         stripped = DAY.sub(self._unknown_lines, BULLETS.sub(self._unknown_list, text))
-        return text if stripped == text else stripped.strip()
+        # A turn that is sent again would match itself, or the beliefs that came of it.
+        if stripped == text or fingerprint_of(text) in self._session_fingerprints:
+            return text
+        return stripped.strip()
 
     def _unknown_list(self, bullets: re.Match[str]) -> str:
         known = all(statement_body(line) in self._statements for line in bullets[0].splitlines())
@@ -39,6 +43,11 @@ class Echoes:
         lines = day[2].splitlines(keepends=True)
         unknown = [line for line in lines if not _is_in(line, said)]
         return day[0] if unknown == lines else "".join(unknown)
+
+    @cached_property
+    def _session_fingerprints(self) -> set[str]:
+        rows = self._memories(self.user_id).filter(conversation__session_id=self.session_id)
+        return set(rows.values_list("fingerprint", flat=True))
 
     @cached_property
     def _statements(self) -> set[str]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 from django.conf import settings
@@ -65,7 +66,7 @@ def remember(caller: Caller, request: RememberRequest) -> Remembered:
     started = time.perf_counter()
     user_id = caller.user(request.user_id)
     redactor = Redactor()
-    turns = _read_turns(request, redactor, Echoes(caller.tenant_id, user_id))
+    turns = _read_turns(request, redactor, Echoes(caller.tenant_id, user_id, request.session_id))
     # No model runs inside a transaction, so the plan is made once to embed, and again to store.
     unheld = _plan(caller, user_id, request, turns).unheld()
     vectors = embed_ahead(turn.text for turn in unheld)
@@ -97,14 +98,18 @@ def remember(caller: Caller, request: RememberRequest) -> Remembered:
 def _read_turns(request: RememberRequest, redactor: Redactor, echoes: Echoes) -> list[Turn]:
     # The same words told to two projects are two memories.
     audience = "" if request.scope == "user" else getattr(request, f"{request.scope}_id")
+
+    def fingerprint(turn: Turn, text: str) -> str:
+        return digest(turn.role, turn.name, text, request.scope, audience)
+
     turns = []
     for index, message in enumerate(request.messages):
         message.name = redactor.text(message.name)
         message.tags = redactor.json(message.tags)
         message.metadata = redactor.json(message.metadata)
         for turn in message.turns(index):
-            turn.text = echoes.remove(redactor.text(turn.text))
-            turn.fingerprint = digest(turn.role, turn.name, turn.text, request.scope, audience)
+            turn.text = echoes.remove(redactor.text(turn.text), partial(fingerprint, turn))
+            turn.fingerprint = fingerprint(turn, turn.text)
             if turn.text:
                 turns.append(turn)
     return without_repeated_ids(turns)

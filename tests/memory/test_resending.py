@@ -89,6 +89,16 @@ def test_recalled_text_echoed_back_is_not_stored(api, wrap):
     assert api.stored() == ["I own\na kayak", *(f"Question {number}" for number in range(20))]
 
 
+@pytest.mark.parametrize("with_id", [{"id": "m"}, {}])
+@pytest.mark.parametrize("text", ["About me:\n- Likes tea", "Log:\n[2023-05-08]\nAnn: it broke"])
+def test_a_message_sent_again_is_no_echo_of_itself(api, text, with_id):
+    message = {"role": "user", "content": text, "created_at": "2023-05-08"} | with_id
+    api.remember(message)
+    api.post("/v1/ops", user_id="ines", ops=[{"op": "ADD", "content": "Likes tea"}])
+    assert api.remember(message)["stored"] == 0
+    assert api.stored() == [text]
+
+
 def test_text_that_only_looks_recalled_is_kept(api):
     api.remember({"role": "user", "content": "Hello", "created_at": "2023-05-08"})
     diary = "- milk\n- eggs\n[2023-05-08]\nAnn: the boiler broke\n[9999-99-99]\nA: b\n"
