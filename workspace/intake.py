@@ -14,7 +14,7 @@ from memory.redaction import Redactor
 from memplane.types.workspace import Modality
 from workspace.fetching import Fetched, fetch
 from workspace.reading.conversations import is_conversation, read_conversation
-from workspace.reading.documents import PACKAGES, read_document
+from workspace.reading.documents import HTML, PACKAGES, read_document
 from workspace.reading.media import AUDIO_EXTENSIONS, IMAGE_TYPES, VIDEO_EXTENSIONS, image_type
 from workspace.reading.text import Block, Reading, Unreadable, extension_of, to_passages
 from workspace.scopes import ForUser
@@ -78,6 +78,10 @@ class Intake:
         read = read_conversation if self.modality == "conversation" else read_document
         if not (passages := to_passages(read(reading), self.redactor)):
             raise Unreadable(f"{reading.name} has no text in it.")
+        if not self.redactor.found and (read is read_conversation or reading.extension in HTML):
+            # The file also holds what is not read, such as a system prompt or a page's scripts.
+            # Credentials are ASCII, so this finds them in UTF-16 too.
+            self.redactor.text(reading.data.replace(b"\0", b"").decode("latin1"))
         return passages
 
 

@@ -235,6 +235,19 @@ def test_credentials_reach_neither_the_disk_nor_the_model(ines, model):
     assert secret not in str([model.requests, list(Memory.objects.values())])
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("chat.json", '[{"role": "system", "content": "KEY"}, {"role": "user", "content": "Hi"}]'),
+        ("page.html", "<script>token = 'KEY'</script><p>Hi</p>"),
+    ],
+)
+def test_credentials_in_what_is_not_read_stay_off_the_disk(ines, name, text):
+    reply = ines.upload(name, text.replace("KEY", "ghp_" + "a1" * 18).encode())
+    assert Source.objects.get().file.read() in (b"Hi", b"user: Hi")
+    assert reply["redactions"] == {"api_key": 1}
+
+
 def test_categories_never_cross_scopes(api, other_api, ines, tomas, model):
     scopes = [ines, tomas, Workspace(api, "maya", agent_id="a"), Workspace(other_api)]
     replies = [one.memorize(f"Fact {n} (harbour).") for n, one in enumerate(scopes)]

@@ -21,6 +21,7 @@ PACKAGES = {
     "xl/workbook.xml": ".xlsx",
     "META-INF/container.xml": ".epub",
 }
+HTML = (".html", ".htm", ".xhtml")
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # also what an encrypted DOCX, PPTX or XLSX is wrapped in
 SAVE_AS = "Save it as PDF, DOCX, PPTX or XLSX."
 
@@ -39,7 +40,7 @@ def read_document(reading: Reading) -> list[Block]:
         raise Unreadable(f"{name} is RTF, which cannot be read. {SAVE_AS}")
     if extension in (".csv", ".tsv"):
         return read_csv(reading)
-    if extension in (".html", ".htm", ".xhtml"):
+    if extension in HTML:
         return _read_markup(name, reading.decode().encode(), ".html", len(data))
     return [Block(reading.decode())]
 
