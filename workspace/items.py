@@ -75,7 +75,9 @@ def store_items(
         item.metadata["reinforcement_count"] += 1
         item.metadata["last_reinforced_at"] = change.now.isoformat()
         item.revision = change.revision
-        item.save(update_fields=["metadata", "revision"])
+        if not source_name:
+            item.source = "manual"  # So it stays when its source is replaced.
+        item.save(update_fields=["metadata", "revision", "source"])
 
     new: dict[str, Memory] = {}
     for draft, fingerprint in zip(drafts, prints, strict=True):

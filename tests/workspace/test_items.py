@@ -40,6 +40,13 @@ def test_an_item_that_loses_a_contradiction_leaves_its_summary(ines, run_jobs):
     assert ines.items() == ["The dose is 50 mg."]
 
 
+def test_an_item_also_written_by_hand_outlives_its_source(ines, model):
+    ines.memorize("The crane lifts 38 tonnes (harbour).")
+    ines.create("The crane lifts 38 tonnes", "harbour")
+    ines.memorize("The north berth is deep (harbour).", replaces="notes.txt")
+    assert ines.items() == ["The crane lifts 38 tonnes", "The north berth is deep"]
+
+
 def test_without_an_llm_a_summary_is_a_cited_listing(ines):
     item = ines.create("Bees swarm in May. [ref:abcdef]", "bees")
     assert ines.summaries() == {"bees": f"# bees\n\n- Bees swarm in May. [ref:{item['id'][:6]}]"}
