@@ -73,6 +73,8 @@ class Claim(NamedTuple):
     gist: tuple[str, ...]
     is_negated: bool
     numbers: tuple[str, ...]
+    # Where its negation and numbers stand: "with milk, without sugar" is not the reverse.
+    places: tuple[int, ...]
 
     @property
     def is_past(self) -> bool:
@@ -88,9 +90,11 @@ def read_claim(text: str) -> Claim | None:
         text = short.sub(long, text)
     tokens = _TOKEN.findall(re.sub(r"^no[,.!]", "", text))
     gist, numbers, negations, is_past = list[str](), [], 0, False
+    marks = []
     for at, token in enumerate(tokens):
         if token in NEGATIONS:
             negations += 1
+            marks.append(len(gist))
         elif token == "did":  # "did not go" must read as "went" does
             is_past = True
         elif (number := _number(tokens, at)) is not None:
@@ -98,13 +102,16 @@ def read_claim(text: str) -> Claim | None:
                 gist.append(number)
             else:
                 numbers.append(number)
+                marks.append(len(gist))
         elif token not in FILLER:
             gist.append(_form(token, is_past))
             is_past = False
     telling = sum(bool(keywords(word)) for word in gist if word not in FORMS.values())
     if negations > 1 or not telling or telling + len(gist) + len(numbers) < 4:
         return None
-    return Claim(tuple(gist), bool(negations), tuple(numbers))
+    # "Has no car" and "does not have a car" deny the same word.
+    places = tuple(sum(word not in FORMS.values() for word in gist[:mark]) for mark in marks)
+    return Claim(tuple(gist), bool(negations), tuple(numbers), places)
 
 
 def conflict(new: Claim, old: Claim, compare_numbers: bool = True) -> str | None:

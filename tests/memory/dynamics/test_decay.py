@@ -153,6 +153,20 @@ def test_duplicate_beliefs_are_merged_and_no_others(api, cycle):
     assert cycle().stats.merged == 0
 
 
+@pytest.mark.parametrize(
+    ("one", "other", "merged"),
+    [
+        ("Takes tea with milk and without sugar", "Takes tea without milk and with sugar", 0),
+        ("Ana can drive and Bo cannot swim", "Ana cannot drive and Bo can swim", 0),
+        ("Ines has 2 cats and a dog", "Ines has a cat and 2 dogs", 0),
+        ("Ines has no pet cats", "Ines does not have a pet cat", 1),
+    ],
+)
+def test_a_merge_minds_what_is_denied_or_counted(api, cycle, one, other, merged):
+    api.post("/v1/ops", user_id="ines", ops=[{"op": "ADD", "content": c} for c in (one, other)])
+    assert cycle().stats.merged == merged
+
+
 @pytest.mark.parametrize("key", [{"rights": ["read", "write"]}, {"user_id": "ines"}])
 def test_running_a_cycle_needs_the_whole_tenant(api, make_api, note, key):
     note("The van is blue.")
