@@ -10,6 +10,8 @@ from django.apps import apps
 from django.contrib.auth.models import User
 from django.db.models import F, Max
 
+from memory.dynamics.contradictions.finding import gist_digest
+from memory.dynamics.contradictions.rules import read_claim
 from memory.errors import Conflict
 from memory.evidence.chain import START, entry_hash
 from memory.evidence.models import ChainEntry
@@ -193,6 +195,15 @@ def graph_progress(target: Target, rows: list[Row]) -> list[Row]:
     return rows
 
 
+def gists(target: Target, rows: list[Row]) -> list[Row]:
+    """Each digest covers the id of its space, which has changed."""
+    return [
+        {"memory_id": memory.pk, "digest": gist_digest(memory, claim)}
+        for memory in Memory.objects.filter(pk__in=[row["memory_id"] for row in rows])
+        if (claim := read_claim(memory.content))
+    ]
+
+
 def swarms(target: Target, rows: list[Row]) -> list[Row]:
     for row in rows:
         row["published"].pop("activity", None)  # A position in the event log, which has moved.
@@ -201,6 +212,7 @@ def swarms(target: Target, rows: list[Row]) -> list[Row]:
 
 FITTERS: dict[str, Callable[[Target, list[Row]], list[Row]]] = {
     "auth.user": logins,
+    "dynamics.gist": gists,
     "dynamics.graphprogress": graph_progress,
     "evidence.chainentry": chain_entries,
     "evidence.evidence": evidence,

@@ -13,6 +13,7 @@ RENEWED = {
     "memory.job": ["input"],
     "evidence.queuedcall": ["caller"],
     "workspace.source": ["file"],
+    "dynamics.gist": ["digest"],
     "dynamics.graphprogress": ["last_id"],
     "file": ["name"],
 }

@@ -95,6 +95,18 @@ def test_everything_moves_from_postgresql_to_sqlite(api, run_jobs, server, tmp_p
 
 
 @committing
+def test_an_imported_statement_can_be_contradicted(api, tmp_path):
+    api.post("/memories", user_id="ines", content="The dose is 5 mg.")
+    file = exported(tmp_path / "ines.jsonl", "default", "ines")
+    api.post("/v1/erase", user_id="ines", all=True)
+
+    import_export(file)
+
+    api.post("/memories", user_id="ines", content="The dose is 50 mg.")
+    assert len(api.get("/v1/contradictions", user_id="ines")["items"]) == 1
+
+
+@committing
 def test_a_user_joins_a_tenant_in_use(api, run_jobs, tmp_path):
     record(api, "Before Ines", user_id="tomas")
     api.remember("Tomas sails", user_id="tomas")

@@ -47,7 +47,7 @@ def check_change(change: Change) -> None:
     for batch in in_batches([memory.pk for memory in change.reworded]):
         Gist.objects.filter(memory__in=batch).delete()
     claims = {memory: claim for memory in written if (claim := read_claim(memory.content))}
-    gists = {memory: _digest(memory, claim) for memory, claim in claims.items()}
+    gists = {memory: gist_digest(memory, claim) for memory, claim in claims.items()}
     Gist.objects.bulk_create(Gist(memory_id=m.pk, digest=gist) for m, gist in gists.items())
 
     has_judge = profile_for("contradiction") is not None
@@ -154,5 +154,5 @@ def _has_ended(memory: Memory) -> bool:
     return is_past or memory.status != Status.ACTIVE
 
 
-def _digest(memory: Memory, claim: Claim) -> str:
+def gist_digest(memory: Memory, claim: Claim) -> str:
     return hashlib.sha256(json.dumps([readers(memory), claim.gist]).encode()).hexdigest()[:32]
