@@ -19,7 +19,7 @@ from federation.presence import state_of
 from federation.registry.reviews import Review, TaskChange, review_task, update_task
 from federation.registry.tasks import NewTask, create_task
 from memory.access.caller import Caller
-from memory.admin.base import TenantAdmin, caller_for, membership_of
+from memory.admin.base import TenantAdmin, caller_for, tenants_of
 from memory.errors import Refusal
 from memory.models import Tenant
 
@@ -107,9 +107,7 @@ class TaskAdmin(AskingAdmin):
         if not self.has_add_permission(request):
             raise PermissionDenied
         form: Any = NewTaskForm(request.POST or None)
-        if not getattr(request.user, "is_superuser", False):
-            own = Tenant.objects.filter(members=membership_of(request.user))
-            form.fields["tenant"].queryset = own
+        form.fields["tenant"].queryset = tenants_of(request.user)
         if form.is_valid():
             caller = caller_for(request.user, form.cleaned_data["tenant"].pk)
             if self.attempt(request, lambda: create_task(caller, NewTask(**form.cleaned_data))):

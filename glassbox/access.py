@@ -2,25 +2,16 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
-
 from memory.access.caller import Caller
-from memory.admin.base import caller_for, rights_of
+from memory.admin.base import caller_for, rights_of, tenants_of
 from memory.errors import Forbidden
 from memory.inputs import clean
 from memory.models import Right, Tenant
 
 
-def tenants_of(user: Any) -> QuerySet[Tenant]:
-    if Right.READ not in rights_of(user):
-        return Tenant.objects.none()
-    tenants = Tenant.objects.order_by("pk")
-    return tenants if user.is_superuser else tenants.filter(members__user=user)
-
-
 def find_tenant(user: Any, name: str) -> Tenant:
     """Without a name, the login's first. Another's is reported as one that does not exist."""
-    tenants = tenants_of(user)
+    tenants = tenants_of(user) if Right.READ in rights_of(user) else Tenant.objects.none()
     if (tenant := (tenants.filter(name=clean(name)) if name else tenants).first()) is None:
         raise Forbidden(f"This login cannot read {'that' if name else 'any'} tenant.")
     return tenant

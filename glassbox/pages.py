@@ -8,9 +8,9 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from glassbox.access import find_tenant, tenants_of
+from glassbox.access import find_tenant
 from glassbox.demo.tenant import is_demo
-from memory.admin.base import rights_of
+from memory.admin.base import rights_of, tenants_of
 from memory.errors import Forbidden
 
 USERS_SUGGESTED = 200

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from memory.access.keys import issue_key, revoke_key
-from memory.admin.base import TenantAdmin, caller_for, membership_of
+from memory.admin.base import TenantAdmin, caller_for, tenants_of
 from memory.models import ApiKey, Membership, Right, Tenant
 
 
@@ -41,10 +41,11 @@ class ApiKeyAdmin(TenantAdmin):
         return self.has_admin_permission(request)
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
-        return {"rights": [Right.READ, Right.WRITE], "tenant": self._tenants(request).first()}
+        return {"rights": [Right.READ, Right.WRITE], "tenant": tenants_of(request.user).first()}
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        return super().formfield_for_foreignkey(db_field, request, queryset=self._tenants(request))
+        tenants = tenants_of(request.user)
+        return super().formfield_for_foreignkey(db_field, request, queryset=tenants)
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         obj.secret = issue_key(obj, actor=caller_for(request.user, obj.tenant_id).actor)
@@ -66,12 +67,6 @@ class ApiKeyAdmin(TenantAdmin):
         for key in keys:
             revoke_key(key, actor=caller_for(request.user, key.tenant_id).actor)
         self.message_user(request, "Revoked. They stop working at once.")
-
-    def _tenants(self, request: HttpRequest) -> QuerySet[Tenant]:
-        if getattr(request.user, "is_superuser", False):
-            return Tenant.objects.order_by("pk")
-        member = membership_of(request.user)
-        return Tenant.objects.filter(pk=member.tenant_id) if member else Tenant.objects.none()
 
 
 @admin.register(Tenant)

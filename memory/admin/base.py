@@ -10,7 +10,7 @@ from django.template.response import TemplateResponse
 
 from memory.access.caller import Caller
 from memory.access.reach import readable_by
-from memory.models import Membership, Memory, Right
+from memory.models import Membership, Memory, Right, Tenant
 
 
 def membership_of(user: Any) -> Membership | None:
@@ -23,6 +23,11 @@ def rights_of(user: Any) -> frozenset[str]:
     if user.is_superuser:
         return frozenset(Right.values)
     return frozenset(member.rights if (member := membership_of(user)) else ())
+
+
+def tenants_of(user: Any) -> QuerySet[Tenant]:
+    tenants = Tenant.objects.order_by("pk")
+    return tenants if user.is_superuser else tenants.filter(members__user=user)
 
 
 def caller_for(user: Any, tenant_id: int) -> Caller:

@@ -8,13 +8,13 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from memory.admin.base import TenantAdmin, caller_for, membership_of, readable
+from memory.admin.base import TenantAdmin, caller_for, readable, tenants_of
 from memory.dynamics.contradictions.resolving import ResolveRequest, both_among, resolve, still_open
 from memory.dynamics.cycle import CycleRequest, decay
 from memory.dynamics.models import Contradiction, DecayCycle, RetentionPolicy
 from memory.errors import Refusal
 from memory.events import append_events
-from memory.models import Event, Memory, Right, Tenant
+from memory.models import Event, Memory, Right
 from memplane.types.dynamics import Resolution
 
 
@@ -95,9 +95,7 @@ class RetentionPolicyAdmin(TenantAdmin):
         return self.has_admin_permission(request)
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        tenants = Tenant.objects.all()
-        if not getattr(request.user, "is_superuser", False):
-            tenants = tenants.filter(members=membership_of(request.user))
+        tenants = tenants_of(request.user)
         return super().formfield_for_foreignkey(db_field, request, queryset=tenants)
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:

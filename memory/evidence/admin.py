@@ -12,7 +12,7 @@ from django.utils.html import format_html
 from django.utils.text import Truncator
 from pydantic import ValidationError
 
-from memory.admin.base import TenantAdmin, caller_for, readable
+from memory.admin.base import TenantAdmin, caller_for, readable, tenants_of
 from memory.errors import Refusal
 from memory.evidence.audit import audit, has_changed
 from memory.evidence.forensic import ForensicRequest, forensic_recall
@@ -21,7 +21,7 @@ from memory.evidence.provenance import as_text
 from memory.evidence.selecting import containing
 from memory.evidence.triggers import missing_triggers
 from memory.inputs import clean
-from memory.models import Memory, Right, Space, Tenant
+from memory.models import Memory, Right, Space
 from memory.models.record import parse_public_id
 
 STEPS_PER_PAGE = 100
@@ -101,7 +101,7 @@ class EvidenceAdmin(TenantAdmin):
     def task_view(self, request: HttpRequest, space_id: int) -> HttpResponse:
         if not self.has_view_permission(request):
             raise PermissionDenied
-        space = Space.objects.filter(pk=space_id, tenant__in=_tenants(request)).first()
+        space = Space.objects.filter(pk=space_id, tenant__in=tenants_of(request.user)).first()
         if space is None or not (task_id := request.GET.get("task")):
             raise Http404
         try:
@@ -120,12 +120,6 @@ class EvidenceAdmin(TenantAdmin):
     def audit_view(self, request: HttpRequest) -> HttpResponse:
         if not self.has_view_permission(request):
             raise PermissionDenied
-        reports = {tenant: audit(tenant.pk) for tenant in _tenants(request)}
+        reports = {tenant: audit(tenant.pk) for tenant in tenants_of(request.user)}
         values = {"reports": reports, "missing_triggers": missing_triggers()}
         return self.page(request, "admin/evidence/audit.html", "Audit", **values)
-
-
-def _tenants(request: HttpRequest) -> QuerySet[Tenant]:
-    tenants = Tenant.objects.order_by("pk")
-    sees_all = getattr(request.user, "is_superuser", False)
-    return tenants if sees_all else tenants.filter(members__user=request.user.pk)
