@@ -32,11 +32,6 @@ class ScopedAdmin(TenantAdmin):
     tenant_field = "space__tenant"
     list_select_related = ["space"]
 
-    def get_search_results(
-        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
-    ) -> tuple[QuerySet[Any], bool]:
-        return super().get_search_results(request, queryset, search_term.replace("\0", ""))
-
     @admin.action(description="Download their user's workspace as Markdown", permissions=["view"])
     def download(self, request: HttpRequest, rows: QuerySet[Any]) -> HttpResponse | None:
         spaces = {row.space for row in rows}

@@ -102,7 +102,7 @@ class BaseMemoryAdmin(TenantAdmin):
     ) -> tuple[QuerySet[Memory], bool]:
         if uid := parse_public_id(search_term.strip()):
             return queryset.filter(uid=uid), False
-        return super().get_search_results(request, queryset, search_term.replace("\0", ""))
+        return super().get_search_results(request, queryset, search_term)
 
     @admin.display(description="text")
     def excerpt(self, memory: Memory) -> str:
