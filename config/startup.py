@@ -18,6 +18,7 @@ from memory.embeddings.embedders import configured_contract, embedder_for
 from memory.embeddings.failures import EmbedderDown, WrongVectors
 from memory.embeddings.versions import adopt_configured_model
 from memory.models import ApiKey, Right, Tenant
+from memory.redaction import redact
 from memplane.home import KEY_FILE
 
 ADVISORY_LOCK = 0x6D656D706C616E65
@@ -73,7 +74,8 @@ def ensure_credentials() -> dict[str, str]:
 def prepare_embeddings() -> str:
     """Returns where text goes to be embedded."""
     contract = configured_contract()
-    place = f"{contract.model} at {contract.endpoint}" if contract.endpoint else "in this process"
+    endpoint = redact(contract.endpoint)
+    place = f"{contract.model} at {endpoint}" if endpoint else "in this process"
     embedder = embedder_for(contract)
     assert embedder is not None
     try:

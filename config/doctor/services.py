@@ -18,6 +18,7 @@ from memory.llm.failures import LlmFailed
 from memory.llm.profiles import describe_profiles, profile_for
 from memory.llm.providers import complete
 from memory.models import Job
+from memory.redaction import redact
 
 OVERDUE = timedelta(minutes=5)
 SHORTEST_KEY = 16
@@ -69,7 +70,7 @@ def check_embedder() -> Iterator[Finding]:
         fix = "Start the endpoint, or correct the EMBEDDING_ settings. Recall goes by keyword."
         yield Finding("FAIL", "embeddings", str(error), fix)
     else:
-        place = contract.endpoint or "in process"
+        place = redact(contract.endpoint) or "in process"
         yield Finding("ok", "embeddings", f"{contract.model}, {contract.dimensions} wide, {place}.")
 
 
@@ -85,7 +86,7 @@ def check_llms() -> Iterator[Finding]:
             fix = "Start it, or correct its model name, base URL and key."
             yield Finding("FAIL", "LLM", str(error), fix)
         else:
-            yield Finding("ok", "LLM", f"{profile.model} answers at {profile.base_url}.")
+            yield Finding("ok", "LLM", f"{profile.place} answers.")
 
 
 def check_jobs() -> Iterator[Finding]:

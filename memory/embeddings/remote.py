@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from memory.batches import in_batches
 from memory.embeddings.failures import EmbedderDown, WrongVectors
+from memory.redaction import redact
 
 TIMEOUT_SECONDS = 10
 # A recall that waits longer than this is worse than one by keyword.
@@ -23,6 +24,7 @@ class RemoteEmbedder:
 
     def __init__(self, endpoint: str, api_key: str, model: str, dimensions: int) -> None:
         self.model, self.dimensions = model, dimensions
+        self.place = redact(endpoint)
         self.client = openai.OpenAI(
             base_url=endpoint, api_key=api_key or "none", timeout=TIMEOUT_SECONDS, max_retries=0
         )
@@ -43,15 +45,15 @@ class RemoteEmbedder:
             rows = [item.embedding for item in sorted(reply.data, key=lambda item: item.index)]
             vectors = np.array(rows, np.float32)
         except (openai.APIConnectionError, openai.InternalServerError, openai.RateLimitError) as e:
-            raise EmbedderDown(f"{self.client.base_url} failed: {type(e).__name__}") from e
+            raise EmbedderDown(f"{self.place} failed: {type(e).__name__}") from e
         except openai.APIStatusError as error:
             # The body is left out, since servers quote the input in it.
             raise WrongVectors(
-                f"{self.client.base_url} answered {error.status_code} for {self.model}."
+                f"{self.place} answered {error.status_code} for {self.model}."
                 " Check EMBEDDING_API_BASE, EMBEDDING_MODEL and EMBEDDING_API_KEY."
             ) from None
         except AttributeError, TypeError, ValueError:
-            raise WrongVectors(f"{self.client.base_url} did not answer with embeddings.") from None
+            raise WrongVectors(f"{self.place} did not answer with embeddings.") from None
         return self._checked(vectors, len(texts))
 
     def _batch(self, texts: Sequence[str]) -> NDArray[np.float32]:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
+from memory.redaction import redact
+
 PROVIDERS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 DEFAULT_CONTEXT_TOKENS = 16_000
 LEAST_CONTEXT_TOKENS = 2000
@@ -22,6 +24,11 @@ class Profile:
     context_tokens: int
     proxy: str
     api_key: str = field(repr=False)
+
+    @property
+    def place(self) -> str:
+        """For messages, so without a password that the URL may hold."""
+        return redact(f"{self.model} at {self.base_url}")
 
     @property
     def output_tokens(self) -> int:
@@ -65,5 +72,5 @@ def describe_profiles() -> dict[str, str]:
     places = {"LLM": "none, so no beliefs are extracted; set LLM_MODEL to use one"}
     for step in sorted(steps):
         if profile := profile_for(step or "default"):
-            places[f"LLM {step}".strip()] = f"text goes to {profile.model} at {profile.base_url}"
+            places[f"LLM {step}".strip()] = f"text goes to {profile.place}"
     return places

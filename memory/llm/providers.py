@@ -57,7 +57,7 @@ def _client_for(profile: Profile) -> Any:
 @contextmanager
 def _failures_named(profile: Profile) -> Iterator[None]:
     """Turn the library's errors into ours."""
-    library, where = _library(profile), f"{profile.model} at {profile.base_url}"
+    library, where = _library(profile), profile.place
     try:
         yield
     except library.APITimeoutError:

@@ -61,6 +61,16 @@ def test_options_that_a_reasoning_model_refuses_are_left_out(llm, tenant):
     assert set(llm.requests[-1][2]) == {"model", "messages"}
 
 
+def test_a_password_in_the_url_is_never_shown(tenant, provider, settings):
+    url = provider.url.replace("://", "://ines:hunter2@")
+    settings.LLM = {"LLM_MODEL": "scripted", "OPENAI_BASE_URL": url}
+    provider.will_say(Raw(403))
+    with pytest.raises(LlmFailed) as failure:
+        llm_for("test", tenant.pk).text("Be brief", "Hi")
+    shown = f"{failure.value} {describe_profiles()}"
+    assert "127.0.0.1" in shown and "hunter2" not in shown
+
+
 def test_a_step_has_its_own_profile_and_no_key_goes_astray(settings):
     settings.LLM = {
         "LLM_MODEL": "large",
