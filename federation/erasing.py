@@ -5,6 +5,7 @@ The rows that stay also keep a redelivery from NATS from bringing the text back.
 
 from django.db.models import Q
 
+from federation.leases import NO_NOTES
 from federation.ledger.envelopes import NO_TASK, PLAIN_UUID, same_id
 from federation.models import Checkpoint, Entry, Gateway, Lease, Node, Task
 from federation.swarm import locked_swarm
@@ -13,14 +14,6 @@ from memory.erasure.registry import WIDENERS, Erasure
 from memory.evidence.models import Evidence
 
 NO_TEXT = {"payload": {}, "context_pointer": "", "signature": "", "user_id": ""}
-NO_NOTES = {
-    "task_state": {},
-    "metadata": {},
-    "context_digest": "",
-    "last_message_id": "",
-    "last_reply_id": "",
-    "user_id": "",
-}
 
 
 def erase_tasks(erasure: Erasure) -> None:

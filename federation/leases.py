@@ -21,7 +21,15 @@ LeaseKey = Annotated[Identifier, Field(min_length=1)]
 Holder = Annotated[Identifier, Field(min_length=1, max_length=128)]
 Outcome = Literal["claimed", "renewed", "stolen", "released"]
 
-NOTES = {"last_message_id", "last_reply_id", "context_digest", "task_state", "metadata"}
+NO_NOTES = {
+    "task_state": {},
+    "metadata": {},
+    "context_digest": "",
+    "last_message_id": "",
+    "last_reply_id": "",
+    "user_id": "",
+}
+NOTES = NO_NOTES.keys() - {"user_id"}
 
 
 class LeaseName(Input):
@@ -40,7 +48,7 @@ class LeaseRequest(LeaseName):
     task_state: Payload | None = None
     metadata: Payload | None = None
     user_id: Identifier | None = None
-    """Whom the notes are about, so that erasing that user clears them."""
+    """Whom the notes are about, so that erasing that user clears them. So does naming another."""
 
 
 @swarm_needs(Right.WRITE)
@@ -125,6 +133,8 @@ def _change(
     caller: Caller, lease: Lease, request: LeaseRequest, outcome: Outcome
 ) -> replies.LeaseChange:
     given = request.model_dump(include={*NOTES, "backup_gateway", "user_id"}, exclude_none=True)
+    if lease.user_id and request.user_id not in (None, lease.user_id):
+        given = NO_NOTES | given  # Erasing the earlier user would no longer find them.
     for name, value in given.items():
         setattr(lease, name, Redactor().json(value) if name in NOTES else value)
     save_lease(lease, 0 if outcome == "released" else request.ttl_seconds)

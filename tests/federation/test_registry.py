@@ -210,6 +210,15 @@ def test_erasure_reaches_everything_about_a_task(api, by):
     assert stored_text().count("medlar") >= 7
 
 
+def test_a_lease_drops_its_notes_when_it_turns_to_another_user(api):
+    lease = {"lease_key": "chat", "gateway_id": "alpha"}
+    api.post("/api/v1/gateway-leases/acquire", user_id="ines", task_state={"a": "quince"}, **lease)
+    api.post("/api/v1/gateway-leases/renew", **lease)
+    assert "quince" in stored_text()
+    api.post("/api/v1/gateway-leases/renew", user_id="tomas", context_digest="medlar", **lease)
+    assert "quince" not in stored_text() and "medlar" in stored_text()
+
+
 def test_erasure_reaches_events_and_leases_that_name_the_user(api):
     theirs, shared = new_id(), new_id()
     post(api, event("task_drafted", theirs, title="quince", user_id="ines"))
