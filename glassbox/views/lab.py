@@ -28,7 +28,7 @@ def try_recall(caller: Caller, request: LabRequest) -> Json:
     """Unlike `recall` it counts no access, so looking changes neither decay nor health."""
     started = time.perf_counter()
     user_id = caller.user(request.user_id)
-    spaces = find_spaces(caller, user_id, *([""] if request.include_shared else []))
+    spaces = find_spaces(caller, user_id, shared=request.include_shared)
     own, shared = spaces.get(user_id), spaces.get("")
     search = Search(caller, request.query, request, explain=True, preset=nudge)
     budget_bytes = request.max_memory_tokens * BYTES_PER_TOKEN

@@ -66,7 +66,7 @@ def aware(caller: Caller, request: AwareRequest) -> Awareness:
     """
     started = time.perf_counter()
     user_id = caller.user_or_shared(request.user_id)
-    spaces = find_spaces(caller, user_id, *([""] if request.include_shared else []))
+    spaces = find_spaces(caller, user_id, shared=request.include_shared)
     own, shared = spaces.get(user_id), spaces.get("") if user_id else None
     filters = Filters(
         project_id=request.project_id, agent_id=request.agent_id, session_id=request.session_id

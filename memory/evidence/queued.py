@@ -52,7 +52,7 @@ def search_by_worker(caller: Caller, request: SearchRequest) -> list[BriefHit]:
     """Have a worker search, and wait for it."""
     user_id = caller.user_or_shared(request.user_id)
     _require_queue()
-    spaces = find_spaces(caller, user_id, *([""] if request.include_shared else []))
+    spaces = find_spaces(caller, user_id, shared=request.include_shared)
     if (space := spaces.get(user_id) or spaces.get("")) is None:
         return []
     with transaction.atomic():

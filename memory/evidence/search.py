@@ -139,7 +139,7 @@ def ranked(caller: Caller, request: SearchRequest, only: set[int] | None = None)
 
 def _hits(caller: Caller, request: SearchRequest, only: set[int] | None) -> list[Hit]:
     user_id = caller.user_or_shared(request.user_id)
-    spaces = find_spaces(caller, user_id, *([""] if request.include_shared else []))
+    spaces = find_spaces(caller, user_id, shared=request.include_shared)
     filters = Filters(
         project_id=request.project_id,
         agent_id=request.agent_id,

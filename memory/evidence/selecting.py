@@ -19,7 +19,7 @@ BOTH_KINDS = (Kind.LEARNING, Kind.EVIDENCE)
 
 def selected(caller: Caller, request: SelectRequest) -> QuerySet[Memory]:
     user_id = caller.user_or_shared(request.user_id)
-    spaces = find_spaces(caller, user_id, *([""] if request.include_shared else []))
+    spaces = find_spaces(caller, user_id, shared=request.include_shared)
     kinds = [request.memory_kind] if request.memory_kind else BOTH_KINDS
     places = Q(pk__in=[])
     for owner, space in spaces.items():

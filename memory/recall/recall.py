@@ -57,7 +57,7 @@ def recall(caller: Caller, request: RecallRequest) -> Recalled:
     """
     started = time.perf_counter()
     user_id = caller.user(request.user_id)
-    spaces = find_spaces(caller, user_id, *([""] if request.include_shared else []))
+    spaces = find_spaces(caller, user_id, shared=request.include_shared)
     search = Search(caller, request.query, request, request.explain, nudge)
     budget_bytes = request.max_memory_tokens * BYTES_PER_TOKEN
     text, hits = "", list[Hit]()

@@ -44,7 +44,9 @@ class Excerpt(NamedTuple):
     hits: list[Hit]
 
 
-def find_spaces(caller: Caller, *user_ids: str) -> dict[str, SpaceState]:
+def find_spaces(caller: Caller, *user_ids: str, shared: bool = False) -> dict[str, SpaceState]:
+    """By user id. That of the tenant's shared space is ""."""
+    user_ids += ("",) * shared
     where = f"s.tenant_id = %s AND s.user_id IN ({', '.join(['%s'] * len(user_ids))})"
     return {state.user_id: state for state in read_states(where, [caller.tenant_id, *user_ids])}
 
