@@ -100,8 +100,30 @@ def test_erased_bytes_leave_the_files(server, user):
     marker = uuid.uuid4().hex
     server.client().remember(f"The code is {marker}", user_id=user)
     assert server.run("erase", "--user", user, "--all", stdin="n\n").returncode == 1
-    assert "1 of kind message" in server.run("erase", "--user", user, "--all", "--yes").stdout
+    assert "Erased 1 message." in server.run("erase", "--user", user, "--all", "--yes").stdout
     assert files_holding(marker, server.home) == []
+
+
+def test_erase_says_whose_memories_would_go(server, user):
+    client = server.client()
+    client.remember([{"role": "user", "content": text} for text in ("Oak", "Elm")], user_id=user)
+    client.add("Prefers oak.", user_id=user)
+    asked = server.run("erase", "--user", user, "--all", stdin="n\n").stderr
+    assert user in asked and "2 messages" in asked and "1 note or lesson" in asked
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["erase"], "--session, --project or --all"),
+        (["erase", "--all", "--session", "monday"], "--session, --project or --all"),
+        (["remember", " "], "Give the text"),
+        (["recall", "home", "--as-of", "soon"], "as_of: give an ISO-8601 time"),
+    ],
+)
+def test_a_mistaken_command_says_what_to_give(server, arguments, advice):
+    result = server.run(*arguments)
+    assert result.returncode != 0 and advice in result.stderr
 
 
 def test_a_request_past_the_limit_is_refused_before_it_is_sent(server):

@@ -7,6 +7,15 @@ import click
 
 from config.cli.client import connect, json_option, scope_options, show, user_option
 
+# What an erasure counts, where the server's name for it and an "s" would not read well.
+IRREGULAR_COUNTS = {
+    "category": ("category", "categories"),
+    "evidence": ("piece of evidence", "pieces of evidence"),
+    "learning": ("note or lesson", "notes or lessons"),
+    "message_cut": ("message in part", "messages in part"),
+    "summary": ("summary", "summaries"),
+}
+
 
 @click.command()
 @click.argument("words", nargs=-1)
@@ -20,9 +29,10 @@ from config.cli.client import connect, json_option, scope_options, show, user_op
 @json_option
 def remember(words: tuple[str, ...], file: IO[bytes] | None, as_json: bool, **ids: Any) -> None:
     """Store what you type, or a conversation from a file."""
-    if bool(words) == bool(file):
+    text = " ".join(words)
+    if bool(text.strip()) == bool(file):
         raise click.UsageError("Give the text to remember, or --file.")
-    reply = connect().remember(_messages(file) if file else " ".join(words), **ids)
+    reply = connect().remember(_messages(file) if file else text, **ids)
     notes = [f"Stored {reply.stored} of {reply.stored + reply.skipped} messages."]
     if reply.erased:
         notes.append(f"{reply.erased} were erased before, and stay erased.")
@@ -60,18 +70,31 @@ def erase(
     memory_ids: tuple[str, ...], dry_run: bool, yes: bool, as_json: bool, **selection: Any
 ) -> None:
     """Erase memories for good, with their history and what was derived from them."""
-    client = connect()
     selection["memory_ids"] = memory_ids or None
+    # The server refuses this too, but names its own fields and not these options.
+    if sum(bool(value) for name, value in selection.items() if name != "user_id") != 1:
+        raise click.UsageError("Give exactly one of: memory ids, --session, --project or --all.")
+    client = connect()
     if not (yes or dry_run):
         preview = client.erase(dry_run=True, **selection)
         if preview.counts:
-            click.confirm(f"Erase {_tally(preview.counts)} for good?", abort=True, err=True)
+            # The user has a default, so say whose memory is about to go.
+            click.echo(
+                f"From the user {selection['user_id']!r}: {_tally(preview.counts)}.", err=True
+            )
+            click.confirm("Erase for good?", abort=True, err=True)
     reply = client.erase(dry_run=dry_run, **selection)
     show(reply, as_json, f"{'Would erase' if dry_run else 'Erased'} {_tally(reply.counts)}.")
 
 
 def _tally(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count} of kind {kind}" for kind, count in counts.items()) or "nothing"
+    return ", ".join(_counted(kind, count) for kind, count in counts.items()) or "nothing"
+
+
+def _counted(kind: str, count: int) -> str:
+    noun = kind.replace("_", " ")
+    one, many = IRREGULAR_COUNTS.get(kind, (noun, f"{noun}s"))
+    return f"{count:,} {one if count == 1 else many}"
 
 
 def _messages(file: IO[bytes]) -> list[Any]:

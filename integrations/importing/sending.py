@@ -78,7 +78,7 @@ class Sender:
             )
         except InvalidRequest as error:
             if len(entries) == 1:
-                reason = str(error).replace("messages.0.", "").replace("Value error, ", "")
+                reason = str(error).replace("messages.0.", "")
                 outcome.problems.append(Problem(reason, first.place))
             else:
                 self._send(entries[: len(entries) // 2], outcome)

@@ -62,12 +62,15 @@ def no_answer(url: str, cause: Exception) -> Unavailable:
 
 def error_for(status: int, detail: Any) -> MemplaneError:
     if isinstance(detail, list):
-        message = "; ".join(
-            f"{'.'.join(map(str, problem['loc'][1:])) or 'request'}: {problem['msg']}"
-            for problem in detail
-        )
+        message = "; ".join(map(_describe, detail))
     else:
         message = str(detail.get("message", detail) if isinstance(detail, dict) else detail)
     if status == 401:
         message += ". Set MEMPLANE_API_KEY to a key from `memplane keys create`."
     return BY_STATUS.get(status, MemplaneError)(message, status, detail)
+
+
+def _describe(problem: dict[str, Any]) -> str:
+    field = ".".join(map(str, problem["loc"][1:])) or "request"
+    # pydantic puts this before a validator's own words, and it tells the reader nothing.
+    return f"{field}: {problem['msg'].removeprefix('Value error, ')}"
