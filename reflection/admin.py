@@ -138,6 +138,7 @@ def _card(user: Any, proposal: Proposal, most_evidence: int) -> Card:
             limit=MOST_RESEMBLING + 1,
         )
         close = [found for found in ranked(caller, asked) if found.cosine >= RESEMBLES]
+        close.sort(key=lambda found: -found.cosine)
         resembles = [found for found in close if found.memory != proposal.replaces]
     return Card(
         proposal=proposal,

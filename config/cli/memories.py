@@ -6,15 +6,7 @@ from typing import IO, Any
 import click
 
 from config.cli.client import connect, json_option, scope_options, show, user_option
-
-# What an erasure counts, where the server's name for it and an "s" would not read well.
-IRREGULAR_COUNTS = {
-    "category": ("category", "categories"),
-    "evidence": ("piece of evidence", "pieces of evidence"),
-    "learning": ("note or lesson", "notes or lessons"),
-    "message_cut": ("message in part", "messages in part"),
-    "summary": ("summary", "summaries"),
-}
+from memplane.counts import counted
 
 
 @click.command()
@@ -88,13 +80,7 @@ def erase(
 
 
 def _tally(counts: dict[str, int]) -> str:
-    return ", ".join(_counted(kind, count) for kind, count in counts.items()) or "nothing"
-
-
-def _counted(kind: str, count: int) -> str:
-    noun = kind.replace("_", " ")
-    one, many = IRREGULAR_COUNTS.get(kind, (noun, f"{noun}s"))
-    return f"{count:,} {one if count == 1 else many}"
+    return ", ".join(counted(kind, count) for kind, count in counts.items()) or "nothing"
 
 
 def _messages(file: IO[bytes]) -> list[Any]:

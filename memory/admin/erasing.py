@@ -14,8 +14,7 @@ from memory.erasure.erase import erase
 from memory.erasure.registry import EraseRequest
 from memory.errors import Refusal
 from memory.models import Conversation, Memory, Space
-
-COUNT_NAMES = {"message_cut": "messages that lose some sentences"}
+from memplane.counts import counted
 
 
 @admin.action(description="Erase for good…", permissions=["write"])
@@ -32,7 +31,7 @@ def erase_selected(page: Any, request: HttpRequest, rows: QuerySet[Any]) -> Http
         page.message_user(request, str(refusal), messages.ERROR)
         return None
     if is_preview:
-        tally = {COUNT_NAMES.get(kind, f"of kind {kind}"): count for kind, count in counts.items()}
+        tally = [counted(kind, count) for kind, count in counts.items()]
         return page.page(
             request, "admin/memory/erase.html", "Erase for good?", chosen=chosen, tally=tally
         )

@@ -92,6 +92,7 @@ def versions(target: Target, rows: list[Row]) -> list[Row]:
             model=row["model"], dimensions=row["dimensions"], defaults=row
         )
         target.writer.numbers.add(label(EmbeddingVersion), old_id, version.pk)
+        target.writer.report.counts[label(EmbeddingVersion)] += 1
     return []
 
 

@@ -47,7 +47,7 @@ def test_erasing_shows_a_preview_first(api, beliefs, make_login):
     api.remember("Hello. My locker code is 7316.")
     beliefs.add("Locker code is 7316")
     preview = act(login, "erase_selected", "Locker code is 7316").text
-    assert "of kind belief" in preview and "lose some sentences" in preview
+    assert "<li>1 belief</li>" in preview and "1 message in part" in preview
     assert len(beliefs.history()) == 1
     act(login, "erase_selected", "Locker code is 7316", confirmed="Erase")
     assert (beliefs.history(), api.stored()) == ([], ["Hello. [erased]"])

@@ -23,7 +23,8 @@ def expected(api):
 def recalled_after(api, guessed_query):
     def run():
         body = json.dumps({"user_id": "ines", "query": guessed_query}).encode()
-        assert (ahead := start_ahead(api.caller, body))
+        ahead = start_ahead(api.caller, body)
+        assert ahead
         head_start.set(ahead)
         return api.recall(QUERY)["memories"]
 

@@ -65,6 +65,7 @@ def test_everything_arrives_as_it_left(api, other_api, run_jobs, tmp_path):
     report = import_export(before)
 
     assert not report.notes
+    assert report.counts == json.loads(before.read_text().splitlines()[-1])["end"]
     assert contents(exported(tmp_path / "after.jsonl")) == contents(before)
     arrived = audit(Tenant.objects.get(name="default").pk)
     assert (arrived.fault, arrived.head, arrived.erased) == (None, head, 1)
