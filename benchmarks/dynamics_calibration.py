@@ -134,7 +134,7 @@ def fit(rows: Sequence[Example]) -> dict[str, float]:
     caution = {(shape, True): CHAT_CAUTION for shape, _ in sizes if shape != "facts"}
     costs = [100 * caution.get(group, 1) / sizes[group] for group in groups]
     matrix = np.array([list(row.signals.values()) for row in rows])
-    model = LogisticRegression(C=30, max_iter=2000).fit(
+    model = LogisticRegression(alpha=1 / 30, max_iter=2000).fit(
         matrix, [not is_unrelated for _, is_unrelated in groups], costs
     )
     weights = dict(zip(rows[0].signals, model.coef_[0], strict=True))

@@ -1,10 +1,7 @@
 """Runs Daphne and, with no Redis, the Celery worker and beat as threads beside it."""
 
-import ctypes
-import gc
 import logging
 import os
-import platform
 import socket
 import sys
 import threading
@@ -18,6 +15,7 @@ from django.urls import get_resolver
 from twisted.internet import asyncioreactor
 
 from config.celery import app
+from config.heap import limit_arenas, settle_heap
 from config.home import write_private
 from config.startup import ensure_credentials, prepare_embeddings
 from memory.llm.profiles import describe_profiles
@@ -25,13 +23,10 @@ from memplane.home import URL_FILE
 from memplane.version import __version__
 
 JOB_THREADS = 4
-M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 def serve(host: str, port: int) -> None:
-    if platform.libc_ver()[0] == "glibc":
-        # With an arena for each thread, what an evicted index frees is of no use to the next one.
-        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 2)
+    limit_arenas()
     # Tried first, so that a busy port is known before the credentials are made and shown, once.
     port = _free_port(host, port)
     facts = {"Data": _data_place(), "Embeddings": prepare_embeddings()}
@@ -55,10 +50,7 @@ def serve(host: str, port: int) -> None:
     url = f"http://[{shown_host}]:{port}" if ":" in host else f"http://{shown_host}:{port}"
     write_private(settings.MEMPLANE_HOME / URL_FILE, url)
     get_resolver().url_patterns  # noqa: B018  Imports the views before the first request.
-    # What is loaded by now stays, so the garbage collector need not walk it during requests.
-    gc.collect()
-    gc.freeze()
-    gc.set_threshold(20_000)  # A single request makes more objects than the default of 700.
+    settle_heap()
     (endpoint,) = build_endpoint_description_strings(host=host, port=port)
     server = DrainingServer(
         application,

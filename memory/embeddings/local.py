@@ -33,6 +33,7 @@ class LocalEmbedder:
         options = onnxruntime.SessionOptions()
         # One text is too small to split across cores; many texts take a core each instead.
         options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # It plans for each length of text, and gains nothing.
         self._session = onnxruntime.InferenceSession(
             str(model), options, providers=["CPUExecutionProvider"]
         )
