@@ -22,7 +22,8 @@ def settle_heap() -> None:
     gc.collect()
     gc.freeze()  # The garbage collector need not walk them during requests.
     gc.set_threshold(20_000)  # A single request makes more objects than the default of 2,000.
-    if psutil.LINUX:
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)  # Gives back what loading them took.
         _use_huge_pages()
 
 
@@ -32,7 +33,7 @@ def _use_huge_pages() -> None:
     madvise.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
     for area in psutil.Process().memory_maps(grouped=False):
         # A sparse area, such as a thread's stack, would only take more memory.
-        if area.path in ("[anon]", "[heap]") and area.rss > area.size / 2:
+        if area.path in ("[anon]", "[heap]") and area.rss > area.size * 0.8:
             start, end = (int(address, 16) for address in area.addr.split("-"))
             for page in range(start + -start % HUGE_PAGE, end - HUGE_PAGE + 1, HUGE_PAGE):
                 madvise(page, HUGE_PAGE, MADV_COLLAPSE)
