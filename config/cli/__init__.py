@@ -1,5 +1,6 @@
 """The `memplane` command."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -7,6 +8,9 @@ import click
 
 from memplane.errors import MemplaneError
 from memplane.version import __version__
+
+# httpx loads its own command line, with all of Rich, unless that fails to import.
+sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 # Each is imported only when it runs, so that a client command starts without Django.
 COMMANDS = {

@@ -1,6 +1,5 @@
 """The sync and the async client. They differ only in how they wait."""
 
-import asyncio
 import json
 import os
 import time
@@ -61,6 +60,8 @@ class BaseClient(
             transport=transport,
             # A proxy named in the environment cannot reach this machine's own server.
             trust_env=httpx.URL(self.url).host not in LOOPBACK,
+            # Plain HTTP has no certificate to check, and loading the roots is slow.
+            verify=httpx.URL(self.url).scheme != "http",
         )
 
     @classmethod
@@ -167,6 +168,8 @@ class AsyncClient(BaseClient):
         self._http = httpx.AsyncClient(**options)
 
     async def send[Result](self, call: Call[Result]) -> Result:
+        import asyncio  # Here, since it would add a tenth to the time of a command.
+
         outcome: httpx.Response | httpx.TransportError
         attempt = 0
         while True:
@@ -180,6 +183,8 @@ class AsyncClient(BaseClient):
             attempt += 1
 
     async def close(self) -> None:
+        import asyncio
+
         await self._http.aclose()
         if self._server:
             await asyncio.to_thread(self._server.stop)
