@@ -4,9 +4,10 @@
 unused space. Only rebuilding the file removes those.
 """
 
+from contextlib import suppress
 from datetime import timedelta
 
-from django.db import OperationalError, connection, transaction
+from django.db import DatabaseError, OperationalError, connection, transaction
 from django.utils import timezone
 
 from memory.jobs.queue import enqueue
@@ -25,7 +26,12 @@ def scrub_after_commit() -> None:
     waiting = Job.objects.filter(kind="scrub", status=Job.Status.QUEUED)
     if not waiting.exists():
         enqueue("scrub", due_at=timezone.now() + DELAY)
-    transaction.on_commit(lambda: _scrub(rebuild=_size() <= REBUILT_AT_ONCE_BYTES), robust=True)
+    transaction.on_commit(_try_at_once)
+
+
+def _try_at_once() -> None:
+    with suppress(DatabaseError):
+        _scrub(rebuild=_size() <= REBUILT_AT_ONCE_BYTES)
 
 
 @handles("scrub")
