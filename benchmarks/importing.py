@@ -4,30 +4,40 @@ import argparse
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 import time
 import uuid
+from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
 import django
 
 import config  # noqa: F401  Names the settings.
 from benchmarks.server import Server, private_server, summary
+from memory.embeddings.embedders import local_embedder, model_folder
 
 COMMAND = [sys.executable, "-m", "config.entry"]
 MESSAGES_PER_CHAT = 20
-WORDS = (  # noqa: SIM905
-    "we should move the garden shed before winter because my sister wants to plant apple trees"
-    " there and her dog keeps digging under that old fence while I write tests for a billing"
-    " service which failed on Friday after someone changed its database password again"
-).split()
 
 dice = random.Random(1)
 
 
+@cache
+def vocabulary() -> tuple[list[str], list[float]]:
+    """The model's whole words, which it lists commonest first, with cumulative Zipf weights."""
+    tokenizer = json.loads((model_folder("") / "tokenizer.json").read_bytes())
+    pieces = tokenizer["model"]["vocab"]
+    words = [word for word in sorted(pieces, key=pieces.get) if re.fullmatch("[a-z]{2,}", word)]
+    return words, list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+
+
 def sentence(shortest: int, longest: int) -> str:
-    return " ".join(dice.choices(WORDS, k=dice.randint(shortest, longest))) + "."
+    words, weights = vocabulary()
+    length = dice.randint(shortest, longest)
+    return " ".join(dice.choices(words, cum_weights=weights, k=length)) + "."
 
 
 def chat() -> list[tuple[str, str]]:
@@ -58,8 +68,6 @@ def write_export(path: Path, messages: int) -> None:
 
 def embed_alone() -> tuple[float, float]:
     """Seconds for each message, by the clock and of CPU."""
-    from memory.embeddings.embedders import local_embedder
-
     embedder = local_embedder()
     texts = [text for _ in range(50) for _, text in chat()]
     started, cpu = time.perf_counter(), time.process_time()
