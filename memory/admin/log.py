@@ -12,6 +12,7 @@ from memory.admin.base import TenantAdmin
 from memory.embeddings.backfill import without_vectors
 from memory.jobs.queue import retry
 from memory.models import EmbeddingVersion, Event, Job, Memory, ModelUsage
+from memory.redaction import redact
 
 
 @admin.register(Job)
@@ -50,7 +51,8 @@ class ModelUsageAdmin(TenantAdmin):
 
 @admin.register(EmbeddingVersion)
 class EmbeddingVersionAdmin(TenantAdmin):
-    list_display = ["model", "dimensions", "endpoint", "status", "progress", "created_at"]
+    list_display = ["model", "dimensions", "place", "status", "progress", "created_at"]
+    fields = ["model", "dimensions", "place", "status", "created_at"]
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return getattr(request.user, "is_superuser", False)
@@ -60,6 +62,10 @@ class EmbeddingVersionAdmin(TenantAdmin):
 
     def get_list_filter(self, request: HttpRequest) -> tuple[()]:
         return ()
+
+    @admin.display(description="endpoint")
+    def place(self, version: EmbeddingVersion) -> str:
+        return redact(version.endpoint)
 
     @admin.display(description="memories embedded")
     def progress(self, version: EmbeddingVersion) -> str:

@@ -5,7 +5,7 @@ from django.contrib import admin
 from django.test import Client
 from django.urls import reverse
 
-from memory.models import ApiKey, Conversation, Job, Memory, Space
+from memory.models import ApiKey, Conversation, EmbeddingVersion, Job, Memory, Space
 
 SCRIPT = "<script>alert(1)</script>"
 
@@ -23,6 +23,13 @@ def pages():
         yield reverse(f"{name}_changelist")
         if not model._meta.proxy and (row := model._default_manager.order_by("pk").first()):
             yield reverse(f"{name}_change", args=[row.pk])
+
+
+def test_a_password_in_the_embedders_url_is_not_shown(filled, admin_client):
+    EmbeddingVersion.objects.update(endpoint="http://ines:hunter2@127.0.0.1:9/v1")
+    shown = [admin_client.get(url).text for url in pages() if "embeddingversion" in url]
+    assert len(shown) == 2
+    assert all("127.0.0.1:9" in page and "hunter2" not in page for page in shown)
 
 
 def test_every_page_opens_and_shows_text_as_text(filled, admin_client):
