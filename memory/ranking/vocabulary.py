@@ -1,7 +1,7 @@
 """The inverted index: a space's terms, where each occurs, and what each means."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,9 +77,10 @@ class Vocabulary:
 
     def terms_by_row(self, size: int) -> list[list[str]]:
         held: list[list[str]] = [[] for _ in range(size)]
-        for term, postings in zip(self.ids, self._postings, strict=True):
-            for row in memoryview(postings).cast("i")[::3]:
-                held[row].append(term)
+        postings, lengths = self.postings(np.arange(len(self.ids)))
+        terms = chain.from_iterable(map(repeat, self.ids, lengths.tolist(), strict=True))
+        for term, row in zip(terms, postings[:, 0].tolist(), strict=True):
+            held[row].append(term)
         return held
 
     def _learn(self, words: dict[str, None]) -> None:

@@ -110,17 +110,11 @@ def _copy(index: SearchIndex, ids: list[int], tally: Tally) -> bool:
     epoch = Space.objects.values_list("epoch", flat=True).get(pk=index.space_id)
     index.rows.filter(memory__in=ids).delete()
     copies = _passages(ids, index.version_id)
+    tallied = tally.add([copy.passage for copy in copies])
     rows = [
-        (
-            copy.passage.memory,
-            copy.revision,
-            copy.embedding,
-            copy.passage.start,
-            " ".join(terms),
-            *rest,
-        )
-        for copy, (terms, *rest) in zip(
-            copies, tally.add([each.passage for each in copies]), strict=True
+        (passage.memory, revision, embedding, passage.start, " ".join(terms), fresh, prior)
+        for (passage, revision, embedding), (terms, fresh, prior) in zip(
+            copies, tallied, strict=True
         )
     ]
     with transaction.atomic(), connection.cursor() as cursor:
